@@ -3,11 +3,10 @@
 import json
 import math
 import shutil
-import subprocess
-import sys
 import weakref
 from collections.abc import Sequence
 from pathlib import Path
+from subprocess import DEVNULL
 from tempfile import TemporaryDirectory, TemporaryFile
 from threading import Lock
 from typing import Any
@@ -18,6 +17,7 @@ from CIMTAnalysisLib.clip.grey import Frame, gather_grey, to_rgb
 from CIMTAnalysisLib.clip.limits import damaged
 from CIMTAnalysisLib.clip.model import Clip, Picture, whole_picture
 from CIMTAnalysisLib.errors import CimtError
+from CIMTAnalysisLib.processes import start_child
 
 DESCRIPTION_FILE, PIXELS_FILE = "description.json", "pixels.raw"
 # A decoder that hangs is stopped after this long, plus a second for each megabyte.
@@ -33,15 +33,12 @@ def read_in_child(paths: Sequence[Path], image_io: str) -> Clip:
     """The frames of the files, one after another."""
     with TemporaryDirectory(prefix="cimt-") as name:
         folder = Path(name)
-        subprocess.run(
-            [python_executable(), "-m", f"{__package__}.volume_child", image_io, folder],
-            cwd=Path(__file__).parents[2],
-            input=json.dumps(list(map(str, paths))).encode(),
-            capture_output=True,
-            timeout=PATIENCE_S + sum(path.stat().st_size for path in paths) / 1e6,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-            check=False,
-        )
+        patience_s = PATIENCE_S + sum(path.stat().st_size for path in paths) / 1e6
+        with start_child(f"{__package__}.volume_child", image_io, name, output=DEVNULL, errors=DEVNULL) as child:
+            try:
+                child.communicate(json.dumps(list(map(str, paths))).encode(), patience_s)
+            finally:
+                child.kill()
         if not (folder / DESCRIPTION_FILE).exists():
             raise damaged("SimpleITK stopped while decoding it")
         description = json.loads((folder / DESCRIPTION_FILE).read_bytes())
@@ -55,13 +52,6 @@ def read_in_child(paths: Sequence[Path], image_io: str) -> Clip:
         frame_times_s=description["times_s"] and np.array(description["times_s"]),
         colour=stored.rgb if channels >= 3 else None,
     )
-
-
-def python_executable() -> str:
-    """The interpreter for a child process. Inside Slicer, `sys.executable` can be the application itself."""
-    if Path(sys.executable).name.lower().startswith("python"):
-        return sys.executable
-    return shutil.which("PythonSlicer") or sys.executable
 
 
 class _StoredFrames:

@@ -80,7 +80,7 @@ def _joined(parts: list[dict[str, Any]]) -> dict[str, Any]:
     return parts[0] | {"shape": (sum(part["shape"][0] for part in parts), *parts[0]["shape"][1:])}
 
 
-def main(image_io: str, folder: str) -> None:
+def serve(image_io: str, folder: str) -> None:
     """The files are listed on standard input, since there can be more than a command line holds."""
     os.chdir(folder)
     try:
@@ -89,7 +89,3 @@ def main(image_io: str, folder: str) -> None:
     except CimtError as error:
         description = {"error": (str(error), error.code)}
     Path(DESCRIPTION_FILE).write_text(json.dumps(description), encoding="utf-8")
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

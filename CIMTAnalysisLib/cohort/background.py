@@ -15,10 +15,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, cast
 
-from CIMTAnalysisLib.cohort.children import start_child
 from CIMTAnalysisLib.cohort.folder import Request
 from CIMTAnalysisLib.cohort.run import Progress, run_cohort
 from CIMTAnalysisLib.errors import CimtError
+from CIMTAnalysisLib.processes import start_child
 
 _REQUEST, _EVENTS, _ERRORS = "request", "events", "errors"
 _REPORT_EVERY_S = 0.2

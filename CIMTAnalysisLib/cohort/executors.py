@@ -1,6 +1,5 @@
 """Where tasks run: on this computer's cores, or on a Dask cluster."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
@@ -11,6 +10,7 @@ from itertools import islice
 from CIMTAnalysisLib.cohort.measure import Outcome, Task
 from CIMTAnalysisLib.cohort.workers import Workers
 from CIMTAnalysisLib.errors import CimtError
+from CIMTAnalysisLib.processes import core_count
 
 CONNECT_S = 10
 TICK_S = 0.25
@@ -36,8 +36,7 @@ class Pool:
 
 @contextmanager
 def local_pool(jobs: int | None) -> Iterator[Pool]:
-    # A batch system grants only some of a machine's cores.
-    jobs = jobs or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+    jobs = jobs or core_count()
     workers, threads = Workers(), ThreadPoolExecutor(jobs)
     try:
         yield Pool(lambda task: threads.submit(workers.measure, task), 2 * jobs)

@@ -13,9 +13,9 @@ from typing import IO, cast
 
 import cv2
 
-from CIMTAnalysisLib.cohort.children import start_child
 from CIMTAnalysisLib.cohort.measure import Outcome, Task, failed, measure
 from CIMTAnalysisLib.errors import CimtError
+from CIMTAnalysisLib.processes import start_child
 
 _READY = b"ready"
 _GONE = (EOFError, OSError, ValueError, pickle.UnpicklingError)

@@ -1,6 +1,7 @@
 """Running the pipeline on a case and holding its answer against the truth."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -32,6 +33,9 @@ def score(case: Case, method: Method, protocol: Protocol = MANNHEIM, robustness:
         columns = case.columns_px if task is Task.ENDS_GIVEN else None
         return analyze_with(case.clip, replace(options, spacing_mm=case.spacing_mm, columns=columns))
 
+    # A file that cannot be read stays a path, which each task then counts as a refusal.
+    with suppress(CimtError):
+        case = replace(case, clip=_read(case))
     if case.beats is not None:
         yield replace(blank, **_frames(case, case.beats, options))
     if case.truth is None:

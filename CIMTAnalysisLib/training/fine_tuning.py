@@ -1,19 +1,18 @@
 """Adapting a model set's interface network to a folder of tracings."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 
-import numpy as np
-
+from CIMTAnalysisLib.clip import read_clip
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.evaluation.cubs import TracedPicture, read_cubs, subject_folds
-from CIMTAnalysisLib.geometry import fit_smooth, polyline_distance
-from CIMTAnalysisLib.stages.interfaces.maps import confidence_maps
-from CIMTAnalysisLib.stages.interfaces.snakes import settle
-from CIMTAnalysisLib.stages.interfaces.strip import cut_strip
+from CIMTAnalysisLib.geometry import polyline_distance
+from CIMTAnalysisLib.pipeline import Analyzer, Corrections, Options, Roi
+from CIMTAnalysisLib.pipeline.sites import BOX_MARGIN_MM
+from CIMTAnalysisLib.processes import core_count
 from CIMTAnalysisLib.stages.models import Method, ModelSet, Stage, load_models, write_description
 from CIMTAnalysisLib.training.default_set import copy_stage, of_stage, simulated_sources, workspace
 from CIMTAnalysisLib.training.examples import traced_example
@@ -47,9 +46,10 @@ def fine_tune(folder: Path, start: ModelSet, out: Path, steps: int, jobs: int | 
             "too_few_subjects",
         )
     held_out = subject_folds(unseen, min(TEST_FOLDS, len(unseen)))[0] if len(unseen) > 1 else unseen
-    tune_sets(pictures, start, {out: held_out}, steps, jobs)
     test = [picture for picture in pictures if picture.subject in held_out]
-    return Gain(len(held_out), len(test), _error_mm(test, start), _error_mm(test, load_models(out)))
+    before_mm = fmean(_error_mm(picture, start) for picture in test)
+    tune_sets(pictures, start, {out: held_out}, steps, jobs)
+    return Gain(len(held_out), len(test), before_mm, fmean(_error_mm(picture, load_models(out)) for picture in test))
 
 
 def tune_sets(
@@ -63,7 +63,7 @@ def tune_sets(
     if start.method is not Method.DEFAULT:
         raise CimtError(f"{start.name} follows the paper and is retrained from its recipe, not fine-tuned.", "models")
     traced = [Source(picture.subject, picture.id, partial(traced_example, picture)) for picture in pictures]
-    with workspace(jobs or os.cpu_count() or 1) as (workers, scratch):
+    with workspace(jobs or core_count()) as (workers, scratch):
         pools = {
             "traced": build_pools(traced, max(2 * steps // len(traced), 1), 0, scratch / "traced", workers),
             "simulated": build_pools(simulated_sources(steps + 4, 2), 1, 0, scratch / "simulated", workers),
@@ -77,14 +77,13 @@ def tune_sets(
             write_description(out, out.name, Method.DEFAULT, {"trained_on": sorted(seen), "tuned_from": start.name})
 
 
-def _error_mm(pictures: Sequence[TracedPicture], models: ModelSet) -> float:
-    errors = []
-    for picture in pictures:
-        example = traced_example(picture)
-        wall = picture.reference.at(np.linspace(*picture.reference.columns_px, 60))
-        # Smoothed, so that the guide tells the network where the wall is and nothing of its detail.
-        guide = np.column_stack([wall.ma_px[:, 0], fit_smooth(wall.ma_px[:, 1], np.ones(60), 10)])
-        maps = confidence_maps([cut_strip(example.picture, guide, picture.spacing_mm)], models)[0]
-        traced_mm = polyline_distance(wall.li_px * picture.spacing_mm, wall.ma_px * picture.spacing_mm)
-        errors.append(settle(maps).at(wall.ma_px[:, 0]).thickness_mm.mean() - traced_mm)
-    return float(np.abs(errors).mean())
+def _error_mm(picture: TracedPicture, models: ModelSet) -> float:
+    """With an ROI around the traced wall, since a picture that is cropped to it shows no artery to find."""
+    wall, margin_px = picture.reference, BOX_MARGIN_MM / picture.spacing_mm[1]
+    left, right = wall.columns_px
+    roi = Roi(0, (left, wall.li_px[:, 1].min() - margin_px, right, wall.ma_px[:, 1].max() + margin_px))
+    analyzer = Analyzer(read_clip(picture.path), Options(picture.spacing_mm, models=str(models.folder)))
+    result = analyzer.run(Corrections(roi=roi))
+    if result.imt_mean_mm is None:
+        raise CimtError(f"{picture.id} cannot be measured. {result.reasons[0]}", "dataset")
+    return abs(result.imt_mean_mm - polyline_distance(wall.li_px * picture.spacing_mm, wall.ma_px * picture.spacing_mm))

@@ -1,7 +1,6 @@
 """Training a whole model set from a recipe, once or for each fold of a cross-validation."""
 
 import json
-import os
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.evaluation.cubs import read_cubs, subject_folds
 from CIMTAnalysisLib.evaluation.methods import HELD_OUT_FILE
+from CIMTAnalysisLib.processes import core_count
 from CIMTAnalysisLib.stages.models import Method, Stage, load_models
 from CIMTAnalysisLib.training.default_set import copy_stage, train_wall_stages
 from CIMTAnalysisLib.training.examples import read_labels
@@ -63,7 +63,7 @@ def train_recipe(
     if missing:
         raise CimtError(f"The data folder lacks {', '.join(missing)}. Give it with --data or CIMT_DATA.", "recipe")
     sets = {out: (), **fold_folders(out, held_out)}
-    as_printed, jobs = recipe["method"] == Method.SHIN2016, jobs or os.cpu_count() or 1
+    as_printed, jobs = recipe["method"] == Method.SHIN2016, jobs or core_count()
     if keep_frames_of is not None and load_models(keep_frames_of).method != recipe["method"]:
         raise CimtError(f"Stage 1 of {keep_frames_of} does not fit the method {recipe['method']}.", "recipe")
     if keep_frames_of is None and as_printed:

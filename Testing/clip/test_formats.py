@@ -12,8 +12,8 @@ from PIL import Image
 from support.clip_files import LOSSY, SPACING_MM, WRITERS, smooth_frames, write_picture, write_video, write_volume
 
 from CIMTAnalysisLib.clip import read_clip, read_header, to_grey
-from CIMTAnalysisLib.clip.volume import python_executable
 from CIMTAnalysisLib.errors import CimtError
+from CIMTAnalysisLib.processes import python_executable
 from CIMTAnalysisLib.simulation.dicom_writer import write_dicom
 
 
