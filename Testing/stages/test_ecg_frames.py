@@ -60,6 +60,14 @@ def test_peaks_on_the_first_and_last_frames_count_at_eight_frames_a_beat():
     assert found(overlaid(STILL, (0, 8, 16), count=17, rate_hz=10)) == pytest.approx((0, 8, 16), abs=1)
 
 
+def test_a_drifting_picture_does_not_crowd_out_a_small_marker():
+    texture = cv2.resize(np.random.default_rng(0).random((60, 90), np.float32), (700, 480)) > 0.75
+    frames = np.array([150 * texture[:, index : index + 600] for index in range(70)], np.uint8)
+    tick = replace(STILL, box=(0.1, 0.86, 0.9, 0.97), marker=Marker.TICK, marker_colour=(90, 90, 90), panel_grey=0)
+    draw_ecg(frames, np.arange(70) / 30, formula_ecg(np.divide(R_FRAMES, 30), 69 / 30), tick)
+    assert found(frames) == pytest.approx(R_FRAMES, abs=1)
+
+
 def test_an_early_beat_is_found():
     assert found(overlaid(SWEEP, (6, 32, 46, 82), count=90)) == pytest.approx((6, 32, 46, 82), abs=1)
 

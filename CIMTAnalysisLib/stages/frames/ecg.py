@@ -30,12 +30,10 @@ _REPEAT_GREY = 10
 # A drifting probe moves the picture too, but neither as far nor as fast as a trace.
 _MIN_TRAVEL_PX = 44
 _MIN_SPEED_PX = 0.55
-_MIN_CONFIDENCE = 0.88
+_MIN_CONFIDENCE = 0.7
 _SURE_CONFIDENCE = 0.95
 # A gated clip's first or last R-peak can fall just outside it.
 _EDGE_FRAMES = 1.0
-# A beat on the first or last frame is half hidden and the most often false, so it needs 0.65 to reach 0.5.
-_END_POWER = 1.6
 _PEAK_WINDOW = np.ones((1, 21), np.uint8)
 # Long strips go through in pieces, which overlap by what the network can see.
 _PIECE_PX = 2048
@@ -86,8 +84,6 @@ def _best_reading(frames: Frames, models: ModelSet, best: _Found) -> _Found:
         if (confidence := float(is_ecg[inside].mean())) > best.confidence:
             # The flank of a peak that lies outside the clip is no peak.
             on_peak *= _peaks_among(on_peak, inside)
-            at_ends = (reading.moments < 0.5) | (reading.moments > len(frames) - 1.5)
-            on_peak[_peaks_among(on_peak, at_ends)] **= _END_POWER
             signal = _by_frame(on_peak[inside], reading.moments[inside], len(frames))
             best = _Found(confidence, signal, is_washed_out(strip[..., inside]))
         if best.confidence > _SURE_CONFIDENCE:

@@ -25,6 +25,7 @@ _CELL_PX = 2
 _SPEEDS_PX = np.concatenate([np.arange(0.6, 6, 0.3), np.arange(6, 30, 0.7), np.arange(30, 56)])
 _MIN_STEADINESS = 0.12
 _APART_PX = 16
+_TRACE_BANDS = 9
 _MAX_MOVERS = 3
 
 
@@ -49,6 +50,8 @@ def find_movers(frames: Frames) -> list[Mover]:
     totals = _best_totals(runs, speeds / _CELL_PX) / (length * FULL_EVIDENCE)
     # What scores at every speed is a flash or noise.
     steadiness = totals - np.median(totals, axis=0)
+    # What scores in more bands than a trace can fill is the picture drifting.
+    steadiness -= np.sort(steadiness, axis=1)[:, :-_TRACE_BANDS].max(axis=1, initial=0, keepdims=True)
     rows_px = (2 * np.arange(steadiness.shape[1]) + 0.5) * BAND_PX
     movers: list[Mover] = []
     while len(movers) < _MAX_MOVERS and steadiness.max() > _MIN_STEADINESS:
