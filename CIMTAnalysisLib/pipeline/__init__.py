@@ -23,6 +23,7 @@ from CIMTAnalysisLib.pipeline.result import (
     FrameSource,
     Placement,
     Plaque,
+    PlaqueWall,
     Result,
     RoiSource,
     SpacingSource,
@@ -32,6 +33,6 @@ from CIMTAnalysisLib.pipeline.result import (
 
 __all__ = [
     "MANNHEIM", "PROTOCOLS", "Analyzer", "Beat", "Box", "Bulb", "Corrections", "FrameResult", "FrameSelection",
-    "FrameSource", "Interface", "Options", "Pin", "Placement", "Plaque", "Point", "Protocol", "Result", "Roi",
-    "RoiSource", "SpacingSource", "Status", "Tracing", "TrackedFrame", "analyze", "analyze_with",
+    "FrameSource", "Interface", "Options", "Pin", "Placement", "Plaque", "PlaqueWall", "Point", "Protocol", "Result",
+    "Roi", "RoiSource", "SpacingSource", "Status", "Tracing", "TrackedFrame", "analyze", "analyze_with",
 ]  # fmt: skip

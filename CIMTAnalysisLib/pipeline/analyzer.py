@@ -12,8 +12,9 @@ from CIMTAnalysisLib.pipeline import verdict
 from CIMTAnalysisLib.pipeline.calibration import calibrate, header_spacing, holding, usable_regions, with_shape_checked
 from CIMTAnalysisLib.pipeline.cycle import CycleTracker
 from CIMTAnalysisLib.pipeline.location import choose_stretch, found_origin, placed_origin
-from CIMTAnalysisLib.pipeline.measurement import clip_values, find_plaques, mean_of, measure_frame, seen_length_mm
+from CIMTAnalysisLib.pipeline.measurement import clip_values, mean_of, measure_frame, seen_length_mm
 from CIMTAnalysisLib.pipeline.options import Corrections, Options
+from CIMTAnalysisLib.pipeline.plaques import find_plaques
 from CIMTAnalysisLib.pipeline.result import FrameSelection, FrameSource, Placement, Result, RoiSource
 from CIMTAnalysisLib.pipeline.selection import chosen_frames, find_frames
 from CIMTAnalysisLib.pipeline.sites import Site, make_site

@@ -84,6 +84,8 @@ def choose_stretch(views: Views, frames: Sequence[View], origin: Origin | None, 
         if centre_mm is not None and protocol == MANNHEIM:
             offset_mm = max(abs(centre_mm - origin_mm) - protocol.length_mm / 2, 0)
         span = from_bulb(profile, origin_mm, origin.side, offset_mm, protocol.length_mm, protocol.plaque_free)
+        if span is not None and profile.hides(span):
+            span = None
     placed_by_bulb = span is not None
     if span is None and centre_mm is not None:
         span = around(profile, centre_mm, protocol.length_mm)

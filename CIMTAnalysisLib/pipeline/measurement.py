@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from CIMTAnalysisLib.geometry import Floats, arc_length, point_distances, runs
+from CIMTAnalysisLib.geometry import Floats, arc_length, point_distances
 from CIMTAnalysisLib.pipeline.options import Point
-from CIMTAnalysisLib.pipeline.result import FrameResult, Plaque
+from CIMTAnalysisLib.pipeline.result import FrameResult
 from CIMTAnalysisLib.pipeline.sites import Site
 from CIMTAnalysisLib.stages.interfaces.snakes import Trace
-from CIMTAnalysisLib.stages.roi.plaque import plaque_mask
 
 MIN_NEAR_WALL_SHARE = 0.3
 
@@ -83,34 +82,6 @@ def clip_values(frames: Sequence[FrameResult]) -> dict[str, Any]:
         "imt_mean_max_mm": mean_of(frame.imt_max_mm for frame in frames),
         "imt_beat_sd_mm": rounded(np.std(means, ddof=1)) if len(means) > 1 else None,
     }
-
-
-def find_plaques(sites: Sequence[Site]) -> tuple[Plaque, ...]:
-    """Far-wall plaques, in the first frame's pixels, where most frames show one."""
-    first = sites[0]
-    x_px = first.view.trace.x_px
-    walls = [_whole_wall(site, x_px + site.trace.x_px[0] - first.trace.x_px[0]) for site in sites]
-    thickness_mm, seen = np.median(walls, axis=0)
-    in_roi = (first.trace.x_px[0] < x_px) & (x_px < first.trace.x_px[-1])
-    return tuple(
-        Plaque(
-            (round(float(x_px[run.start]), 1), round(float(x_px[run.stop - 1]), 1)),
-            rounded(thickness_mm[run].max()),
-            # The ROI may end on the foot of a plaque that it has moved away from.
-            int(in_roi[run].sum()) > 3,
-        )
-        for run in runs(plaque_mask(first.view.along_mm, thickness_mm, seen >= 0.5))
-    )
-
-
-def _whole_wall(site: Site, x_px: Floats) -> Floats:
-    """Thickness and visibility at the given columns, with the corrected curves inside the ROI."""
-    inside = (site.trace.x_px[0] <= x_px) & (x_px <= site.trace.x_px[-1])
-    roi, whole = (
-        [np.interp(x_px, trace.x_px, values) for values in (trace.thickness_mm, trace.visible)]
-        for trace in (site.trace, site.view.trace)
-    )
-    return np.where(inside, roi, whole)
 
 
 def _quality(site: Site) -> float:

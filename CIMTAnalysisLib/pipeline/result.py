@@ -36,6 +36,11 @@ class RoiSource(StrEnum):
     BEST_SEGMENT = "best_segment"
 
 
+class PlaqueWall(StrEnum):
+    FAR = "far"
+    NEAR = "near"
+
+
 class SpacingSource(StrEnum):
     USER = "user"
     HEADER = "header"
@@ -64,8 +69,10 @@ class Placement(Record):
 @dataclass(frozen=True)
 class Plaque(Record):
     columns_px: tuple[float, float]
-    thickness_mm: float
+    thickness_mm: float | None
+    """None where its interfaces were not traced: under calcium, and on the near wall."""
     in_roi: bool
+    wall: PlaqueWall = PlaqueWall.FAR
 
 
 @dataclass(frozen=True)

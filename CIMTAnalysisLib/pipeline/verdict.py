@@ -9,7 +9,7 @@ from CIMTAnalysisLib.clip import Clip, Spacing
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.geometry import at_columns, point_distances
 from CIMTAnalysisLib.pipeline.options import Options, Protocol
-from CIMTAnalysisLib.pipeline.result import FrameSource, Result, RoiSource, Status
+from CIMTAnalysisLib.pipeline.result import FrameSource, Plaque, Result, RoiSource, Status
 from CIMTAnalysisLib.pipeline.sites import Site
 from CIMTAnalysisLib.stages.models import ModelSet
 from CIMTAnalysisLib.stages.roi.colour_flow import flow_mask
@@ -25,6 +25,8 @@ IMT_RANGE_MM = (0.28, 2.2)
 """The networks know walls of 0.3 to 2 mm."""
 SPACING_TOLERANCE = 0.02
 MAX_BEAT_RANGE_MM = 0.15
+MAX_INVERTED = 0.35
+"""Under a half: a needless review costs less than a near wall taken for the far one."""
 PROTOCOL_TOLERANCE_MM = 0.6
 MIN_FLOW_SHARE = 0.08
 """Of the band that holds the wall and the last millimetre of lumen."""
@@ -90,7 +92,7 @@ def judged(
     """A result with numbers, given its status, reasons, notes and `on_protocol`."""
     reasons = [*zip(result.reason_codes, result.reasons, strict=True), *_doubts(result, sites, protocol, header_mm)]
     departures = tuple(_departures(result, protocol, departure))
-    plaques = tuple(f"Plaque on the far wall, {plaque.thickness_mm:.2f} mm thick." for plaque in result.plaques)
+    plaques = tuple(map(_plaque_note, result.plaques))
     return replace(
         result,
         status=Status.REVIEW if reasons else Status.MEASURED,
@@ -111,6 +113,8 @@ def _doubts(result: Result, sites: Sequence[Site], protocol: Protocol, header_mm
         yield "implausible_lumen", f"A lumen of {lumen_mm:.1f} mm is implausible for a carotid. Check the spacing."
     if not IMT_RANGE_MM[0] <= result.imt_mean_mm <= IMT_RANGE_MM[1]:
         yield "implausible_imt", "The thickness is outside the validated 0.3 to 2 mm. Check the curves and the spacing."
+    if _upside_down(sites):
+        yield "upside_down", "The picture seems to be upside down. Export it with the skin at the top."
     if result.frame_source is FrameSource.NONE:
         yield "unknown_phase", "The cardiac phase is unknown: no ECG and no whole beat. Choose an end-diastolic frame."
     if result.quality < MIN_QUALITY:
@@ -139,6 +143,11 @@ def _departures(result: Result, protocol: Protocol, departure: Departure | None)
         yield f"{result.length_mm:.1f} mm of wall was measured, not {protocol.length_mm:g} mm."
 
 
+def _plaque_note(plaque: Plaque) -> str:
+    thickness = "not measured" if plaque.thickness_mm is None else f"{plaque.thickness_mm:.2f} mm thick"
+    return f"Plaque on the {plaque.wall} wall, {thickness}."
+
+
 def _holds_excluded_plaque(result: Result, protocol: Protocol) -> bool:
     return protocol.plaque_free and any(plaque.in_roi for plaque in result.plaques)
 
@@ -150,6 +159,11 @@ def _rough_lumen_mm(site: Site, imt_mm: float) -> float | None:
         return max(artery.rough_diameter_mm - 2 * imt_mm, 0) if artery and artery.rough_diameter_mm else None
     far_mm = at_columns(artery.far_px, site.trace.x_px) * artery.spacing_mm
     return float(np.median(point_distances(far_mm, artery.near_px * artery.spacing_mm))) - 2 * imt_mm
+
+
+def _upside_down(sites: Sequence[Site]) -> bool:
+    beliefs = [site.view.artery.inverted for site in sites if site.view.artery and not site.trace.is_drawn]
+    return bool(beliefs) and bool(np.mean(beliefs) > MAX_INVERTED)
 
 
 def _in_bulb(site: Site) -> bool:

@@ -14,7 +14,7 @@ from CIMTAnalysisLib.stages.interfaces.strip import COLUMN_MM, Wall, cut_strip
 from CIMTAnalysisLib.stages.models import ModelSet
 from CIMTAnalysisLib.stages.roi.artery import Artery, find_artery
 from CIMTAnalysisLib.stages.roi.drift import SEARCH_MM, clip_drift_px
-from CIMTAnalysisLib.stages.roi.plaque import plaque_mask
+from CIMTAnalysisLib.stages.roi.plaque import Evidence, far_plaque
 
 _CONTEXT_MM = 2.0
 """Traced on either side of the user's ROI, so that its ends are judged with their surroundings."""
@@ -45,7 +45,14 @@ class View:
 
     @cached_property
     def plaque(self) -> np.ndarray:
-        return plaque_mask(self.along_mm, self.trace.thickness_mm, self.trace.seen)
+        return far_plaque(self.along_mm, self.plaque_evidence(self.trace))
+
+    def plaque_evidence(self, trace: Trace, corrected: bool = False) -> Evidence:
+        """Along a trace of this wall. The reader's curves, and those that have no map beside them, are believed."""
+        if corrected or self.artery is None or self.artery.far_plaque_mm is None:
+            return Evidence(trace.thickness_mm, trace.visible, np.ones_like(trace.x_px), np.zeros_like(trace.x_px))
+        mapped_mm = np.interp(trace.x_px, self.artery.far_px[:, 0], self.artery.far_plaque_mm)
+        return Evidence(trace.thickness_mm, trace.visible, trace.clarity, mapped_mm)
 
     @property
     def clear_length_mm(self) -> float:

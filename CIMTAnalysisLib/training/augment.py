@@ -23,16 +23,18 @@ def augmented(example: Example, rng: np.random.Generator) -> Example:
 
 
 def with_marks(example: Example, rng: np.random.Generator) -> Picture:
-    """Calipers and text. Half the calipers miss the interfaces, so that the networks cannot lean on them."""
+    """Calipers, lines and text. Half of those on the wall miss its interfaces, so that nothing can lean on them."""
     picture = example.picture.copy()
     size = np.array(picture.shape[::-1])
+    if example.far_px is not None and rng.random() < 0.12:
+        _draw_imt_lines(picture, example, rng)
     for _ in range(rng.choice([0, 0, 1, 2, 3])):
         on_wall = example.far_px is not None and rng.random() < 0.7
         point = rng.choice(example.far_px) if on_wall else rng.random(2) * size  # type: ignore[arg-type]
         depths_mm = np.array([-rng.uniform(0.4, 1.3), 0]) + rng.normal(0, rng.choice([0.03, 0.3]), 2)
         draw_calipers(picture, point + np.column_stack([rng.normal(0, 1, 2), depths_mm / example.spacing_mm[1]]), rng)
     for _ in range(rng.choice([0, 0, 1, 4])):
-        on_wall = example.far_px is not None and rng.random() < 0.15
+        on_wall = example.far_px is not None and rng.random() < 0.3
         x, y = rng.choice(example.far_px) if on_wall else rng.random(2) * size  # type: ignore[arg-type]
         draw_random_text(picture, (x, y), rng)
     if rng.random() < 0.12:
@@ -40,6 +42,19 @@ def with_marks(example: Example, rng: np.random.Generator) -> Picture:
         y = rng.random() * size[1] + 4 * wander(rng, x, 70) - rng.uniform(10, 50) * (x % rng.integers(80, 250) < 2)
         cv2.polylines(picture, [np.column_stack([x, y]).astype(np.int32)], False, int(rng.integers(120, 256)))
     return picture
+
+
+def _draw_imt_lines(picture: Picture, example: Example, rng: np.random.Generator) -> None:
+    """As a scanner's own IMT tool leaves them: solid or dotted."""
+    assert example.far_px is not None
+    x_px = rng.choice(example.far_px[:, 0]) + np.arange(-1, 1, 0.002) * rng.uniform(4, 12) / example.spacing_mm[0]
+    grey, sloppiness_mm, dot_px = rng.integers(90, 256), rng.choice([0.04, 0.2]), rng.choice([1, 1, 2, 4])
+    for curve in (example.li_px, example.ma_px):
+        if curve is not None and len(known := curve[np.isfinite(curve[:, 1])]) > 1:
+            off_mm = rng.normal(0, sloppiness_mm) + 0.04 * wander(rng, x_px * example.spacing_mm[0], 4)
+            points = np.round([x_px, np.interp(x_px, *known.T) + off_mm / example.spacing_mm[1]]).astype(int).T
+            drawn = ((points >= 0) & (points < picture.shape[::-1])).all(axis=1) & (points[:, 0] % dot_px == 0)
+            picture[points[drawn, 1], points[drawn, 0]] = grey
 
 
 def _rescaled(example: Example, rng: np.random.Generator) -> Example:

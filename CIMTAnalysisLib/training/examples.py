@@ -10,11 +10,12 @@ import numpy as np
 
 from CIMTAnalysisLib.clip import Picture, Spacing, read_clip
 from CIMTAnalysisLib.evaluation.cubs import TracedPicture
-from CIMTAnalysisLib.geometry import Floats, at_columns, fit_smooth
+from CIMTAnalysisLib.geometry import Floats, arc_length, at_columns, fit_smooth, point_distances
 from CIMTAnalysisLib.simulation.anatomy import Anatomy
 from CIMTAnalysisLib.simulation.negatives import Negative, simulate_negative
 from CIMTAnalysisLib.simulation.scanner import Scanner
 from CIMTAnalysisLib.simulation.still import simulate_still
+from CIMTAnalysisLib.stages.roi.plaque import plaque_mask
 
 LABELS = Path(__file__).parent / "labels"
 PLAQUE_DEPTH_MM = 40.0
@@ -50,6 +51,9 @@ class Example:
     bulb_side: int | None = None
     """-1, 1, 0 for an artery without a bulb in view, or None when that is not known."""
     bulb_px: Floats | None = None
+    far_plaque_px: Floats | None = None
+    """[x, height], with a height of 0 on ordinary wall. Past its ends nothing is known."""
+    near_plaque_px: Floats | None = None
 
 
 def simulated_example(seed: tuple[int, ...]) -> Example:
@@ -66,7 +70,16 @@ def simulated_example(seed: tuple[int, ...]) -> Example:
     (picture,), wall = simulate_still(rng, anatomy, scanner, size_px, spacing_mm)
     bulb_px = None if wall.bulb_px is None else np.array([wall.bulb_px])
     curves = wall.ma_px, wall.near_ma_px, wall.li_px, wall.ma_px, wall.near_li_px
-    return Example(picture, spacing_mm, Truth.EXACT, *curves, wall.bulb_side, bulb_px)
+    far_plaque = _true_plaque(wall.li_px, wall.ma_px, spacing_mm)
+    near_plaque = _true_plaque(wall.near_li_px, wall.near_ma_px, spacing_mm)
+    return Example(picture, spacing_mm, Truth.EXACT, *curves, wall.bulb_side, bulb_px, far_plaque, near_plaque)
+
+
+def _true_plaque(li_px: Floats, ma_px: Floats, spacing_mm: Spacing) -> Floats:
+    li_px, ma_px = li_px[::4], ma_px[::4]
+    li_mm, ma_mm = li_px * spacing_mm, ma_px * spacing_mm
+    is_plaque = plaque_mask(arc_length(ma_mm), point_distances(li_mm, ma_mm), np.ones(len(li_mm), bool))
+    return np.column_stack([li_px[:, 0], np.abs(ma_px - li_px)[:, 1] * is_plaque])
 
 
 def read_labels(name: str) -> dict[str, dict[str, Any]]:
@@ -78,7 +91,10 @@ def traced_example(traced: TracedPicture, label: dict[str, Any] | None = None) -
     """A picture with a reader's far wall, and with both walls' course if they were model-labelled."""
     picture, wall = read_clip(traced.path).frames[0], traced.reference
     example = Example(picture, traced.spacing_mm, Truth.TRACED, wall.ma_px, None, wall.li_px, wall.ma_px)
-    return example if label is None or label["view"] != "long" else _with_walls(example, label)
+    if label is None or label["view"] != "long":
+        return example
+    # The model-labelled set was traced on plaque-free wall.
+    return replace(_with_walls(example, label), far_plaque_px=wall.ma_px * (1, 0))
 
 
 def plaque_example(folder: Path, label: dict[str, Any], second_pass: dict[str, Any]) -> Example | None:
@@ -93,7 +109,16 @@ def plaque_example(folder: Path, label: dict[str, Any], second_pass: dict[str, A
         apart_mm = abs(label["bulb_x"] - second_pass["bulb_x"]) * example.spacing_mm[0]
         agreed = {"bulb_x": (label["bulb_x"] + second_pass["bulb_x"]) / 2}
         label = label | (agreed if apart_mm <= BULB_AGREEMENT_MM else {"bulb": "unsure"})
-    return _with_walls(example, label)
+    return _with_plaque(_with_walls(example, label), read_clip(folder / "masks" / f"{label['id']}.png").frames[0] > 0)
+
+
+def _with_plaque(example: Example, mask: np.ndarray) -> Example:
+    assert example.far_px is not None and example.near_px is not None
+    x_px = np.arange(mask.shape[1])
+    middle_px = (at_columns(example.far_px, x_px) + at_columns(example.near_px, x_px))[:, 1] / 2
+    is_far = np.arange(len(mask))[:, None] > middle_px
+    far, near = (np.column_stack([x_px, (mask & half).sum(axis=0)]).astype(float) for half in (is_far, ~is_far))
+    return replace(example, far_plaque_px=far, near_plaque_px=near)
 
 
 def _with_walls(example: Example, label: dict[str, Any]) -> Example:

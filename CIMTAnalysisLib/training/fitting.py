@@ -72,11 +72,11 @@ def fit(
 
 
 def _batch(data: Sequence[tuple[int, torch.Tensor, torch.Tensor]]) -> tuple[torch.Tensor, torch.Tensor]:
-    """Random samples, half of them mirrored, each with a new grey map."""
+    """Random samples, half of them mirrored, each with a new grey map; a few are driven into white."""
     picks = [(torch.randint(len(p), (count,), device=p.device), p, labels) for count, p, labels in data]
     pixels = torch.cat([pixels[chosen] for chosen, pixels, _ in picks]).float()
     labels = torch.cat([labels[chosen] for chosen, _, labels in picks])
     mirror, gamma, gain, noise = torch.rand(4, len(pixels), 1, 1, device=pixels.device)
     pixels, labels = (torch.where(mirror < 0.5, values.flip(-1), values) for values in (pixels, labels))
-    pixels = (pixels / 255) ** torch.exp(0.7 * (gamma - 0.55)) * 255 * (0.65 + 0.6 * gain)
+    pixels = (pixels / 255) ** torch.exp(0.7 * (gamma - 0.55)) * 255 * (0.65 + 0.6 * gain + 1.2 * gain**8)
     return (pixels + 3 * noise**2 * torch.randn_like(pixels) * (pixels > 0)).clamp(0, 255), labels

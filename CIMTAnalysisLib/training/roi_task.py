@@ -7,6 +7,7 @@ import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from CIMTAnalysisLib.clip import Picture, Region
+from CIMTAnalysisLib.geometry import depth_within
 from CIMTAnalysisLib.stages.models import sigmoid
 from CIMTAnalysisLib.stages.roi.artery import ROW_MM
 from CIMTAnalysisLib.stages.roi.survey import MAP_STRIDE, Channel, make_overview
@@ -18,6 +19,9 @@ RIDGE_MM = 0.36
 ORIGIN_SOFTNESS_MM = 0.6
 UNLABELLED_MARGIN_MM = 5.0
 """Past the end of its labels an artery goes on somewhere within this of where it was last seen."""
+INVERTED_SHARE = 0.15
+SURE_PLAQUE_MM = 1.2
+"""The real masks also outline evenly thickened wall, so a lower plaque counts as neither plaque nor free of it."""
 
 
 class Label(IntEnum):
@@ -27,6 +31,9 @@ class Label(IntEnum):
     NEAR = 1
     ARTERY = 2
     BULB = 3
+    INVERTED = 4
+    FAR_PLAQUE = 5
+    NEAR_PLAQUE = 6
 
 
 def roi_samples(example: Example, marked: Picture, rng: np.random.Generator) -> list[tuple[Picture, np.ndarray]]:
@@ -56,16 +63,23 @@ def roi_samples(example: Example, marked: Picture, rng: np.random.Generator) -> 
         if example.bulb_side and example.bulb_px is not None:
             beyond_mm = (x_px - example.bulb_px[0, 0]) * example.spacing_mm[0] * example.bulb_side
             labels[Label.BULB] = sigmoid(beyond_mm / ORIGIN_SOFTNESS_MM)
-    return [_fitted(overview.pixels, labels, rng)]
+        for row, plaque_px in ((Label.FAR_PLAQUE, example.far_plaque_px), (Label.NEAR_PLAQUE, example.near_plaque_px)):
+            height = np.nan if plaque_px is None else depth_within(plaque_px, x_px) / step_px
+            labels[row] = np.where((height > 0) & (height < SURE_PLAQUE_MM / ROW_MM), np.nan, height)
+    sample = _fitted(overview.pixels, labels, rng)
+    return [_inverted(*sample) if rng.random() < INVERTED_SHARE else sample]
 
 
 def roi_loss(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
-    far, near, artery, bulb = labels[:, :, None].unbind(1)
+    far, near, artery, bulb, inverted, far_plaque, near_plaque = labels[:, :, None].unbind(1)
     rows = torch.arange(logits.shape[2], device=logits.device)[:, None]
     margin = UNLABELLED_MARGIN_MM / ROW_MM
     known = ~(artery.isnan() & (rows > near - margin) & (rows < far + margin))
     artery = artery.nan_to_num()
-    vessel = artery * (torch.minimum(rows - near, far - rows) + 0.5).clamp(0, 1)
+    inwards = torch.minimum(rows - near, far - rows)
+    vessel = artery * (inwards + 0.5).clamp(0, 1)
+    plaque_height = torch.where(2 * rows > near + far, far_plaque, near_plaque)
+    plaque = (plaque_height.nan_to_num() - inwards.clamp(min=0)).clamp(0, 1)
     far_ridge, near_ridge = (
         artery * torch.exp(-0.5 * ((rows - wall) * ROW_MM / RIDGE_MM) ** 2) for wall in (far, near)
     )
@@ -75,9 +89,19 @@ def roi_loss(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
         Channel.FAR_WALL: (far_ridge, 4.0 * known),
         Channel.NEAR_WALL: (near_ridge, 2.0 * known),
         Channel.BULB: (bulb.nan_to_num().expand_as(vessel), 2.0 * vessel * ~bulb.isnan()),
+        Channel.INVERTED: (inverted.expand_as(vessel), 0.5 * vessel),
+        Channel.PLAQUE: (plaque, 4.0 * vessel * ~plaque_height.isnan()),
     }
     losses = [binary_cross_entropy_with_logits(logits[:, channel], *term) for channel, term in terms.items()]
     return torch.stack(losses).sum()
+
+
+def _inverted(pixels: Picture, labels: np.ndarray) -> tuple[Picture, np.ndarray]:
+    """The lower wall still counts as the far one, so that the artery is found and the fault can be named."""
+    labels[[Label.FAR, Label.NEAR]] = SHAPE[0] / MAP_STRIDE - 1 - labels[[Label.NEAR, Label.FAR]]
+    labels[[Label.FAR_PLAQUE, Label.NEAR_PLAQUE]] = labels[[Label.NEAR_PLAQUE, Label.FAR_PLAQUE]]
+    labels[Label.INVERTED] = 1
+    return pixels[::-1], labels
 
 
 def _field_of_view(example: Example, rng: np.random.Generator) -> tuple[Region, bool]:

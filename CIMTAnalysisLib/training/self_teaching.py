@@ -4,16 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from CIMTAnalysisLib.geometry import Floats, at_columns, depth_within, fit_smooth, running_median
+from CIMTAnalysisLib.geometry import Floats, arc_length, at_columns, depth_within, fit_smooth, running_median
 from CIMTAnalysisLib.stages.interfaces.maps import confidence_maps
 from CIMTAnalysisLib.stages.interfaces.snakes import Trace, settle
 from CIMTAnalysisLib.stages.interfaces.strip import COLUMN_MM, Wall, cut_strip
 from CIMTAnalysisLib.stages.models import ModelSet
+from CIMTAnalysisLib.stages.roi.plaque import plaque_mask
 from CIMTAnalysisLib.training.examples import Example, Truth
 
 MIN_CLARITY = 0.7
 LABEL_TOLERANCE_MM = 0.9
 """The model-labelled walls are about this good."""
+MASK_TOLERANCE_MM = 0.7
 SAME_EDGE_MM = 0.4
 """A reader who is further than this from the teacher has chosen another edge."""
 MIN_SHARED_POINTS = 10
@@ -32,6 +34,7 @@ def self_taught(example: Example, teacher: ModelSet, habit_mm: float = 0.0) -> E
     if example.far_px is None or example.near_px is None:
         return example
     far, sure = _trace(example, example.far_px, Wall.FAR, teacher)
+    sure &= ~_against_mask(example, far)
     near, near_sure = _trace(example, example.near_px, Wall.NEAR, teacher)
     example = replace(
         example,
@@ -55,6 +58,15 @@ def reader_excess_mm(example: Example, teacher: ModelSet) -> float:
     """How much thicker a traced wall is than the teacher finds it; NaN if they do not trace the same edges."""
     assert example.far_px is not None
     return _against_reader(example, *_trace(example, example.far_px, Wall.FAR, teacher))[1]
+
+
+def _against_mask(example: Example, trace: Trace) -> np.ndarray:
+    """Where the teacher has made a plaque of noise in the lumen, or has cut through a real one."""
+    if example.far_plaque_px is None:
+        return np.zeros_like(trace.seen)
+    masked_mm = depth_within(example.far_plaque_px, trace.x_px) * example.spacing_mm[1]
+    found = plaque_mask(arc_length(trace.ma_px * example.spacing_mm), trace.thickness_mm, trace.seen)
+    return (found & (masked_mm == 0)) | (masked_mm - trace.thickness_mm > MASK_TOLERANCE_MM)
 
 
 def _against_reader(example: Example, trace: Trace, sure: np.ndarray) -> tuple[np.ndarray, float]:

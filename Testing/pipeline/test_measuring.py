@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
@@ -94,13 +95,57 @@ def test_mannheim_moves_off_plaque_and_distal_includes_it():
     moved, included = (cimt.analyze(simulated.clip, protocol=name) for name in ("mannheim", "distal-1cm"))
     assert moved.offset_mm > 6
     assert any("plaque-free" in note for note in moved.notes)
-    assert [plaque.in_roi for plaque in moved.plaques] == [False]
+    assert [plaque.in_roi for plaque in moved.plaques if plaque.wall == "far"] == [False]
     assert included.imt_max_mm > moved.imt_max_mm + 0.5
     assert moved.status == included.status == "measured"
 
 
+def test_a_traced_plaque_has_its_true_thickness():
+    simulated = still(plaque=True, bulb_side=0)
+    (plaque,), wall = cimt.analyze(simulated.clip).plaques, simulated.wall(0)
+    assert plaque.thickness_mm == pytest.approx(0.06 * (wall.ma_px - wall.li_px)[:, 1].max(), abs=0.15)
+
+
+def test_a_calcified_plaque_is_reported_without_a_thickness():
+    simulated = still(bulb_side=0)
+    picture = simulated.clip.frames[0]
+    for x, y in simulated.wall(0).ma_px[140:280].round().astype(int):
+        picture[y - 40 : y - 10, x] = picture[y + 5 : y + 35, x]
+        picture[y - 10 :, x] //= 40
+    result = cimt.analyze(simulated.clip)
+    (hidden,) = (plaque for plaque in result.plaques if plaque.wall == "far")
+    assert (hidden.thickness_mm, hidden.in_roi) == (None, False)
+    assert "Plaque on the far wall, not measured." in result.notes
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_upside_down_picture_is_never_measured(seed):
+    assert cimt.analyze(Clip(still(seed).clip.frames[:, ::-1].copy()), 0.06).status != "measured"
+
+
+def test_an_intima_of_a_few_grey_levels_goes_to_review():
+    simulated = still()
+    picture, wall = simulated.clip.frames[0], simulated.wall(0)
+    for (x, top), (_, bottom) in zip(wall.near_li_px, wall.ma_px, strict=True):
+        picture[round(top) : round(bottom) - 1, round(x)] //= 25
+    assert cimt.analyze(simulated.clip).reason_codes == ("unclear_wall",)
+
+
+def test_a_wall_driven_into_white_goes_to_review():
+    assert cimt.analyze(Clip(cv2.add(still().clip.frames[0], 195)[None]), 0.06).status != "measured"
+
+
 def test_a_wall_that_is_plaque_throughout_goes_to_review():
     assert "plaque_in_roi" in cimt.analyze(still(imt_mm=1.8).clip).reason_codes
+
+
+def test_a_hidden_protocol_stretch_gives_way_to_the_wall_that_shows():
+    simulated = still(bulb_share=0.55, sag_mm=0, tilt_deg=0)
+    x_px, y_px = map(round, simulated.wall(0).bulb_px)
+    simulated.clip.frames[0, y_px - 30 : y_px + 3, x_px + 70 :] = 0
+    result = cimt.analyze(simulated.clip)
+    assert (result.roi_source, result.on_protocol) == ("best_segment", False)
+    assert abs(error_mm(simulated, result)) < 0.035
 
 
 def test_a_hidden_stretch_is_left_out():

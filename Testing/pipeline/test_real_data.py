@@ -6,6 +6,7 @@ import pytest
 
 import CIMTAnalysisLib as cimt
 from CIMTAnalysisLib.cli import main
+from CIMTAnalysisLib.clip import Clip
 from CIMTAnalysisLib.evaluation.cubs import read_cubs
 from CIMTAnalysisLib.simulation import WallTruth
 from CIMTAnalysisLib.simulation.dicom_writer import write_dicom
@@ -36,6 +37,15 @@ def test_every_traced_carotid_is_found_on_its_traced_wall(data):
             wall = picture.reference
             found = np.array(cimt.analyze(picture.path, picture.spacing_mm, columns=wall.columns_px).frames[0].ma_px)
             assert np.median(np.abs(found - wall.at(found[:, 0]).ma_px)[:, 1]) * picture.spacing_mm[1] < 0.3, picture.id
+
+
+def test_the_real_loop_and_views_are_told_from_their_upside_down_copies(data):
+    """No network was trained on these scanners."""
+    for path, spacing_mm in [(data / "loops" / "carotid", 0.05), *((path, 0.06) for path in data.glob("views/long*"))]:
+        picture = cimt.read_clip(path).frames[:1]
+        upright, inverted = (cimt.analyze(Clip(frames), spacing_mm) for frames in (picture, picture[:, ::-1].copy()))
+        assert "upside_down" not in upright.reason_codes, path.name
+        assert inverted.status == "refused" or "upside_down" in inverted.reason_codes, path.name
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@ import pytest
 
 from CIMTAnalysisLib.stages.roi.artery import find_origin
 from CIMTAnalysisLib.stages.roi.placement import Departure, Profile, clearest, from_bulb
-from CIMTAnalysisLib.stages.roi.plaque import plaque_mask
+from CIMTAnalysisLib.stages.roi.plaque import Evidence, far_plaque, plaque_mask
 
 ALONG = np.arange(0, 40.01, 0.2)
 SEEN = np.ones(len(ALONG), bool)
@@ -55,6 +55,27 @@ def test_plaque_follows_the_mannheim_definition(ordinary_mm, bump_mm, expected):
     mask = plaque_mask(ALONG, ordinary_mm + bump_mm * within(18, 22), SEEN)
     assert mask[100] == expected
     assert mask[0] == (ordinary_mm > 1.5)
+
+
+@pytest.mark.parametrize(
+    ("bump_mm", "visible", "clarity", "mapped_mm", "expected"),
+    [
+        pytest.param(0.8, 1, 0.9, 0, True, id="clear curves are enough"),
+        pytest.param(0.8, 1, 0.5, 0, False, id="noise in the lumen"),
+        pytest.param(0.8, 1, 0.5, 0.6, True, id="unclear curves that the survey bears out"),
+        pytest.param(0, 0, 0, 1.2, True, id="calcium hides the interfaces"),
+        pytest.param(0, 1, 0.9, 1.2, True, id="the curves run under it"),
+        pytest.param(0.8, 0, 0, 0.6, False, id="a shadow"),
+    ],
+)
+def test_curves_and_survey_decide_on_plaque_together(bump_mm, visible, clarity, mapped_mm, expected):
+    here = within(18, 22)
+    wall = Evidence(0.6 + bump_mm * here, np.where(here, visible, 1), np.where(here, clarity, 0.9), mapped_mm * here)
+    assert np.array_equal(far_plaque(ALONG, wall), here & expected)
+
+
+def test_an_evenly_thickened_wall_is_not_plaque_whatever_the_survey_sees():
+    assert not far_plaque(ALONG, Evidence(*np.outer([1.3, 1, 0.9, 1.1], SEEN))).any()
 
 
 def test_an_unseen_bump_is_not_plaque():

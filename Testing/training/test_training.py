@@ -10,12 +10,13 @@ import CIMTAnalysisLib as cimt
 from CIMTAnalysisLib.cli import main
 from CIMTAnalysisLib.evaluation.cubs import read_cubs
 from CIMTAnalysisLib.stages.models import Stage, load_models
-from CIMTAnalysisLib.training.examples import simulated_example
+from CIMTAnalysisLib.training.examples import Example, simulated_example
 from CIMTAnalysisLib.training.export import load_weights
 from CIMTAnalysisLib.training.fine_tuning import fine_tune
 from CIMTAnalysisLib.training.interface_task import interface_loss, interface_samples
 from CIMTAnalysisLib.training.pools import Pool
 from CIMTAnalysisLib.training.recipe import read_recipe, real_folds
+from CIMTAnalysisLib.training.roi_task import Label, roi_samples
 from CIMTAnalysisLib.training.unet import interface_network, roi_network
 
 
@@ -37,6 +38,20 @@ def test_the_interface_loss_is_least_at_the_labels():
         return interface_loss(torch.cat([ridges, torch.zeros(1, 4, *ridges.shape[2:])], 1), labels)
 
     assert loss(0) < min(loss(-0.5), loss(0.5))
+
+
+def test_an_inverted_sample_keeps_its_labels_on_their_walls(monkeypatch):
+    picture = np.zeros((500, 700), np.uint8)
+    picture[200:300] = 200
+    near, far = (np.array([[0, y], [699, y]]) for y in (199.5, 299.5))
+    example = Example(picture, (0.06, 0.06), far_px=far, near_px=near, far_plaque_px=far * (1, 0.1))
+    monkeypatch.setattr("CIMTAnalysisLib.training.roi_task.INVERTED_SHARE", 1)
+    ((pixels, labels),) = roi_samples(example, picture, np.random.default_rng(0))
+    column = labels[:, 40]
+    lit = np.flatnonzero(pixels[:, 80] > 100)
+    assert 2 * column[[Label.NEAR, Label.FAR]] + 0.5 == pytest.approx([lit[0] - 0.5, lit[-1] + 0.5], abs=0.6)
+    assert column[[Label.INVERTED, Label.NEAR_PLAQUE]] == pytest.approx([1, 6], abs=0.1)
+    assert np.isnan(column[Label.FAR_PLAQUE])
 
 
 def test_folds_hold_out_every_subject_once(data):

@@ -42,6 +42,11 @@ class Artery:
     """The ROI's centre, from a method that places it itself."""
     rough_diameter_mm: float | None = None
     """Between the adventitias, from a method that has no `near_px`; only good for a check."""
+    inverted: float = 0.0
+    """The probability that the picture is upside down, so that `far_px` is really the near wall."""
+    far_plaque_mm: Floats | None = None
+    """The height of what looks like plaque in each column, from a method that maps it."""
+    near_plaque_mm: Floats | None = None
 
     @property
     def spacing_mm(self) -> Spacing:
@@ -73,7 +78,18 @@ def find_artery(picture: Picture, region: Region, models: ModelSet) -> Artery | 
     far_px, near_px = (np.column_stack([x_px, np.interp(wall, rows, overview.y_px)]) for wall in (far_rows, near_rows))
     in_vessel, in_bulb = (maps[[Channel.VESSEL, Channel.BULB]] * vessel).sum(axis=1) / vessel.sum(axis=0)
     confidence = in_vessel * np.minimum(far_strength / 0.5, 1)
-    return Artery(region, far_px, near_px, confidence, in_bulb, *find_origin(x_px, in_bulb))
+    plaque_mm, is_far = maps[Channel.PLAQUE] * vessel * ROW_MM, 2 * rows[:, None] > far_rows + near_rows
+    return Artery(
+        region,
+        far_px,
+        near_px,
+        confidence,
+        in_bulb,
+        *find_origin(x_px, in_bulb),
+        inverted=float(maps[Channel.INVERTED][vessel].mean()),
+        far_plaque_mm=plaque_mm.sum(axis=0, where=is_far, dtype=float),
+        near_plaque_mm=plaque_mm.sum(axis=0, where=~is_far, dtype=float),
+    )
 
 
 def find_origin(x_px: Floats, in_bulb: Floats) -> tuple[float | None, int]:

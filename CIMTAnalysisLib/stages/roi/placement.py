@@ -12,6 +12,8 @@ MIN_LENGTH_MM = 5.0
 """Rather than shrink below this, an ROI moves towards the bulb."""
 MIN_CLARITY = 0.45
 """An ROI less clear than this moves, if a clear one lies further along."""
+HIDDEN_CLARITY = 0.2
+"""A stretch less clear than this gives way to the clearest one, wherever that lies."""
 CENTRE_PREFERENCE = 0.12
 """The clarity that a segment at the wall's end must gain over the middle one; it keeps near ties from flipping."""
 _STEP_MM = 0.1
@@ -38,6 +40,9 @@ class Profile:
         values = values.astype(float)
         total = np.concatenate([[0], np.cumsum(np.diff(self.along_mm) * (values[1:] + values[:-1]) / 2)])
         return np.diff(np.interp([starts_mm, starts_mm + length_mm], self.along_mm, total), axis=0)[0] / length_mm
+
+    def hides(self, span: "Span") -> bool:
+        return bool(self.mean(self.clarity, np.array([span.start_mm]), span.end_mm - span.start_mm)[0] < HIDDEN_CLARITY)
 
 
 @dataclass(frozen=True)

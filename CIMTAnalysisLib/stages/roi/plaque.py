@@ -1,4 +1,6 @@
-"""Plaque on the far wall, by the Mannheim consensus (2012)."""
+"""Plaque by the Mannheim consensus (2012), from the traced curves and from the survey's map."""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,20 +13,56 @@ ENCROACHMENT_SHARE = 0.5
 SURROUNDINGS_MM = 8.0
 MIN_LENGTH_MM = 1.0
 """A shorter bump is a caliper or speckle."""
+MIN_CLARITY = 0.8
+"""A less clear bump in LI is mostly noise in the lumen, unless the survey sees plaque there too."""
+LIKELY_MAPPED_MM, SURE_MAPPED_MM = 0.4, 0.85
+"""Mapped heights are weighted by their probability, so they fall short of a plaque's thickness."""
+
+Mask = NDArray[np.bool_]
 
 
-def plaque_mask(along_mm: Floats, thickness_mm: Floats, seen: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """The points of a wall that belong to a plaque, its shoulders included."""
-    mask = np.zeros_like(seen)
-    if not seen.any():
-        return mask
-    # The lower quartile stays on ordinary wall even when a plaque fills most of the surroundings.
+class Evidence(NamedTuple):
+    """For each point of a far wall."""
+
+    thickness_mm: Floats
+    visible: Floats
+    clarity: Floats
+    mapped_mm: Floats
+    """The height of plaque in the survey's map."""
+
+    @property
+    def seen(self) -> Mask:
+        return self.visible > 0.5
+
+    @property
+    def untraced(self) -> Mask:
+        """Where the curves are lost, as under calcium, or run through what the survey sees."""
+        return ~self.seen | (self.mapped_mm > self.thickness_mm)
+
+
+def far_plaque(along_mm: Floats, wall: Evidence) -> Mask:
+    believed = (wall.clarity > MIN_CLARITY) | (wall.mapped_mm > LIKELY_MAPPED_MM)
+    traced = plaque_mask(along_mm, wall.thickness_mm, wall.seen, believed)
+    return traced | mapped_plaque(along_mm, wall.mapped_mm, wall.untraced)
+
+
+def mapped_plaque(along_mm: Floats, mapped_mm: Floats, counted: Mask | bool = True) -> Mask:
+    return _with_shoulders(along_mm, counted & (mapped_mm > SURE_MAPPED_MM), mapped_mm > LIKELY_MAPPED_MM)
+
+
+def plaque_mask(along_mm: Floats, thickness_mm: Floats, seen: Mask, believed: Mask | bool = True) -> Mask:
+    """The points of a traced wall that belong to a plaque."""
+    # Just under the median, so that it stays on ordinary wall when a plaque fills half of the surroundings.
     nearby = seen & (np.abs(along_mm[:, None] - along_mm) <= SURROUNDINGS_MM)
     ordered = np.sort(np.where(nearby, thickness_mm, MAX_THICKNESS_MM * 10), axis=1)
-    ordinary = ordered[np.arange(len(seen)), nearby.sum(axis=1) // 4]
+    ordinary = ordered[np.arange(len(seen)), nearby.sum(axis=1) * 2 // 5]
     limit = np.minimum(ordinary + np.minimum(ENCROACHMENT_MM, ENCROACHMENT_SHARE * ordinary), MAX_THICKNESS_MM)
-    core = seen & (thickness_mm > limit)
-    for run in runs(core | (thickness_mm > (ordinary + limit) / 2)):
+    return _with_shoulders(along_mm, seen & believed & (thickness_mm > limit), thickness_mm > (ordinary + limit) / 2)
+
+
+def _with_shoulders(along_mm: Floats, core: Mask, shoulders: Mask) -> Mask:
+    mask = np.zeros_like(core)
+    for run in runs(core | shoulders):
         in_core = along_mm[run][core[run]]
         mask[run] = len(in_core) > 0 and np.ptp(in_core) >= MIN_LENGTH_MM
     return mask

@@ -25,6 +25,9 @@ class Channel(IntEnum):
     NEAR_WALL = 2
     BULB = 3
     """The part of the vessel that lies past the bulb's origin."""
+    INVERTED = 4
+    """Over the vessel, that the skin is at the bottom of the picture."""
+    PLAQUE = 5
 
 
 @dataclass(frozen=True, eq=False)

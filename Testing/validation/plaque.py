@@ -1,0 +1,56 @@
+"""Reported plaque against the masks of the plaque pictures. Needs CIMT_DATA and the training extra.
+
+python Testing/validation/plaque.py FOLDS
+"""
+
+import os
+import sys
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from CIMTAnalysisLib.clip import Clip
+from CIMTAnalysisLib.evaluation.methods import Method
+from CIMTAnalysisLib.pipeline import analyze
+from CIMTAnalysisLib.stages.roi.plaque import MAX_THICKNESS_MM, MIN_LENGTH_MM
+from CIMTAnalysisLib.training.examples import plaque_example, read_labels
+
+
+def outcomes(example, models):
+    """Pairs of a question and its answer, for the questions that the picture's mask allows."""
+    result, inverted = (
+        analyze(Clip(np.ascontiguousarray(picture[None])), example.spacing_mm, models=models.folder)
+        for picture in (example.picture, example.picture[::-1])
+    )
+    yield "refused", result.status == "refused"
+    yield "measured", result.status == "measured"
+    yield "taken to be upside down", "upside_down" in result.reason_codes
+    yield "measured when turned upside down", inverted.status == "measured"
+    x_mm, y_mm = example.spacing_mm
+    heights_mm = {"far": example.far_plaque_px[:, 1] * y_mm, "near": example.near_plaque_px[:, 1] * y_mm}
+    for wall, height_mm in heights_mm.items():
+        reported = [plaque.columns_px for plaque in result.plaques if plaque.wall == wall]
+        if not np.any([*heights_mm.values()]):
+            yield f"{wall} wall: plaque reported, of pictures with an empty mask", bool(reported)
+        elif (height_mm > MAX_THICKNESS_MM).sum() * x_mm >= MIN_LENGTH_MM:
+            hit = any(height_mm[round(left) : round(right) + 1].any() for left, right in reported)
+            yield f"{wall} wall: plaque found, of pictures with one over {MAX_THICKNESS_MM} mm", hit
+    if result.status == "measured":
+        left, _, right, _ = map(round, result.frames[0].roi_px)
+        on_plaque_mm = (heights_mm["far"][left:right] > MAX_THICKNESS_MM).sum() * x_mm
+        yield "the ROI holds such a plaque, of measured pictures", on_plaque_mm >= MIN_LENGTH_MM
+
+
+def main(folds):
+    method, folder, counts = Method.of_folds(folds), Path(os.environ["CIMT_DATA"]) / "plaque", Counter()
+    for label in read_labels("plaque").values():
+        if label["view"] == "long":
+            counts.update(outcomes(plaque_example(folder, label, label), method.models_for(label["subject"])))
+    for question in sorted({question for question, _ in counts}):
+        yes, total = counts[question, True], counts[question, True] + counts[question, False]
+        print(f"{question}: {yes} of {total}, {yes / total:.0%}")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
