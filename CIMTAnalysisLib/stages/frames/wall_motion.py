@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from CIMTAnalysisLib.clip import Clip, Region
-from CIMTAnalysisLib.geometry import Floats
+from CIMTAnalysisLib.geometry import Floats, runs
 from CIMTAnalysisLib.stages.frames.echoes import follow_walls
 from CIMTAnalysisLib.stages.frames.pulse import MIN_FRAMES, end_diastoles
 from CIMTAnalysisLib.stages.models import ModelSet
-from CIMTAnalysisLib.stages.roi.artery import find_artery
+from CIMTAnalysisLib.stages.roi.artery import COLUMN_MM, Artery, find_artery
 
 FIELD_MM = (8.0, 130.0)
 """A region whose longer side is outside this range has no vascular scan's spacing."""
@@ -21,6 +21,7 @@ START_SHARES = (0.5, 0.15, 0.85)
 MIN_CONFIDENCE = 0.5
 """Over a quarter of the wall. At a wrong scale the survey outlines other things, without being sure of them."""
 FOLLOWED_SHARE = 0.9
+MIN_STRETCH_MM = 7.0
 
 
 def wall_motion_frames(clip: Clip, regions: tuple[Region, ...], models: ModelSet) -> tuple[tuple[int, ...], Floats]:
@@ -32,8 +33,10 @@ def wall_motion_frames(clip: Clip, regions: tuple[Region, ...], models: ModelSet
         artery = max(found, key=lambda artery: artery.confidence.mean() * np.ptp(artery.far_px[:, 0]), default=None)
         if artery is None or artery.near_px is None or np.quantile(artery.confidence, 0.75) < MIN_CONFIDENCE:
             continue
-        near, far = follow_walls(clip.frames, start, (artery.near_px, artery.far_px), artery.spacing_mm).mean(axis=2).T
-        diameter = np.median((artery.far_px - artery.near_px)[:, 1]) + far - near
+        stretch = _surest_stretch(artery)
+        near_px, far_px = artery.near_px[stretch], artery.far_px[stretch]
+        near, far = follow_walls(clip.frames, start, (near_px, far_px), artery.spacing_mm).mean(axis=2).T
+        diameter = np.median((far_px - near_px)[:, 1]) + far - near
         if indices := end_diastoles(diameter):
             low, high = np.nanmin(diameter), np.nanmax(diameter)
             return indices, np.nan_to_num((high - diameter) / (high - low))
@@ -41,6 +44,13 @@ def wall_motion_frames(clip: Clip, regions: tuple[Region, ...], models: ModelSet
         if np.isfinite(diameter).mean() > FOLLOWED_SHARE:
             break
     return (), np.empty(0)
+
+
+def _surest_stretch(artery: Artery) -> slice:
+    """Outside the bulb, if there is enough: its sloping walls turn a sideways drift into a change of diameter."""
+    trust = artery.confidence * (1 - artery.in_bulb / 2)
+    longest = max(runs(trust >= 0.7 * np.quantile(trust, 0.75)), key=lambda run: run.stop - run.start)
+    return longest if (longest.stop - longest.start) * COLUMN_MM >= MIN_STRETCH_MM else slice(None)
 
 
 def _scaled(regions: tuple[Region, ...]) -> Iterator[Region]:
