@@ -108,6 +108,16 @@ def test_what_is_not_a_live_ecg_gives_nothing(decoy, name):
     assert found(ecg_clip(np.random.default_rng([8, len(decoy)]), name, rows=200, decoy=decoy).clip.frames) is None
 
 
+@pytest.mark.parametrize(("peaks_px", "count"), [([150], 0), ([150, 300], 2)])
+def test_a_doubtful_trace_needs_two_beats(monkeypatch, peaks_px, count):
+    def doubtful(strip, models):
+        columns = np.arange(strip.shape[2])
+        return np.isin(columns, peaks_px).astype(float), np.full(len(columns), 0.6)
+
+    monkeypatch.setattr("CIMTAnalysisLib.stages.frames.ecg._classify", doubtful)
+    assert len(found(overlaid(STILL)) or ()) == count
+
+
 def test_a_thin_sloping_wall_that_beats_in_place_is_not_read_as_scrolling():
     rows, columns = np.mgrid[:200, :400]
     lifts_px = 5 * np.sin(np.arange(90) / 4)

@@ -17,6 +17,7 @@ from CIMTAnalysisLib.stages.frames.ecg_cursor import read_cursor
 from CIMTAnalysisLib.stages.frames.ecg_scroll import read_scroll
 from CIMTAnalysisLib.stages.frames.ecg_search import Frames, Mover, find_movers
 from CIMTAnalysisLib.stages.frames.ecg_strip import Reading, is_washed_out, lay_out, network_input
+from CIMTAnalysisLib.stages.frames.peaks import peak_frames
 from CIMTAnalysisLib.stages.models import ModelSet, Stage, sigmoid
 
 OUTPUT_STEP_PX = 2
@@ -30,7 +31,9 @@ _REPEAT_GREY = 10
 # A drifting probe moves the picture too, but neither as far nor as fast as a trace.
 _MIN_TRAVEL_PX = 44
 _MIN_SPEED_PX = 0.55
-_MIN_CONFIDENCE = 0.7
+_MIN_CONFIDENCE = 0.5
+# A pulse wave or a noisy flat trace can pass for a doubtful ECG with one beat, but hardly with two.
+_LONE_BEAT_CONFIDENCE = 0.8
 _SURE_CONFIDENCE = 0.95
 # A gated clip's first or last R-peak can fall just outside it.
 _EDGE_FRAMES = 1.0
@@ -85,7 +88,8 @@ def _best_reading(frames: Frames, models: ModelSet, best: _Found) -> _Found:
             # The flank of a peak that lies outside the clip is no peak.
             on_peak *= _peaks_among(on_peak, inside)
             signal = _by_frame(on_peak[inside], reading.moments[inside], len(frames))
-            best = _Found(confidence, signal, is_washed_out(strip[..., inside]))
+            if confidence > _LONE_BEAT_CONFIDENCE or len(peak_frames(signal)) > 1:
+                best = _Found(confidence, signal, is_washed_out(strip[..., inside]))
         if best.confidence > _SURE_CONFIDENCE:
             break
     return best
