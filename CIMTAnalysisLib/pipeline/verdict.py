@@ -25,7 +25,7 @@ IMT_RANGE_MM = (0.28, 2.2)
 """The networks know walls of 0.3 to 2 mm."""
 SPACING_TOLERANCE = 0.02
 MAX_BEAT_RANGE_MM = 0.15
-MAX_INVERTED = 0.35
+MAX_INVERTED = 0.45
 """Under a half: a needless review costs less than a near wall taken for the far one."""
 PROTOCOL_TOLERANCE_MM = 0.6
 MIN_FLOW_SHARE = 0.08
