@@ -10,6 +10,7 @@ from CIMTAnalysisLib.pipeline.result import Plaque, PlaqueWall
 from CIMTAnalysisLib.pipeline.sites import Site
 from CIMTAnalysisLib.stages.roi.plaque import SURE_MAPPED_MM, Evidence, far_plaque, mapped_plaque
 
+MAP_ERROR_MM = 0.5
 FOOT_POINTS = 3
 """The ROI may end on the foot of a plaque that it has moved away from."""
 
@@ -35,10 +36,11 @@ def find_plaques(sites: Sequence[Site]) -> tuple[Plaque, ...]:
 
 
 def _thickness_mm(wall: Evidence, run: slice) -> float | None:
-    """None if the curves miss part of the plaque's body, since its highest point may lie there."""
-    if (wall.untraced & (wall.mapped_mm > SURE_MAPPED_MM))[run].any():
-        return None
-    return rounded(wall.thickness_mm[run][wall.seen[run]].max())
+    """None if the curves miss the plaque's highest point."""
+    traced_mm = wall.thickness_mm[run].max(where=wall.seen[run], initial=0)
+    top = run.start + wall.mapped_mm[run].argmax()
+    is_hidden = wall.mapped_mm[top] > SURE_MAPPED_MM and not wall.seen[top]
+    return None if is_hidden or not traced_mm or wall.mapped_mm[top] > traced_mm + MAP_ERROR_MM else rounded(traced_mm)
 
 
 def _far_wall(site: Site, x_px: Floats) -> Floats:

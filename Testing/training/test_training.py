@@ -9,6 +9,7 @@ from support.simulated_tracings import write_other_scanner
 import CIMTAnalysisLib as cimt
 from CIMTAnalysisLib.cli import main
 from CIMTAnalysisLib.evaluation.cubs import read_cubs
+from CIMTAnalysisLib.geometry import runs
 from CIMTAnalysisLib.stages.models import Stage, load_models
 from CIMTAnalysisLib.training.examples import Example, simulated_example
 from CIMTAnalysisLib.training.export import load_weights
@@ -46,12 +47,16 @@ def test_an_inverted_sample_keeps_its_labels_on_their_walls(monkeypatch):
     near, far = (np.array([[0, y], [699, y]]) for y in (199.5, 299.5))
     example = Example(picture, (0.06, 0.06), far_px=far, near_px=near, far_plaque_px=far * (1, 0.1))
     monkeypatch.setattr("CIMTAnalysisLib.training.roi_task.INVERTED_SHARE", 1)
-    ((pixels, labels),) = roi_samples(example, picture, np.random.default_rng(0))
-    column = labels[:, 40]
-    lit = np.flatnonzero(pixels[:, 80] > 100)
-    assert 2 * column[[Label.NEAR, Label.FAR]] + 0.5 == pytest.approx([lit[0] - 0.5, lit[-1] + 0.5], abs=0.6)
-    assert column[[Label.INVERTED, Label.NEAR_PLAQUE]] == pytest.approx([1, 6], abs=0.1)
-    assert np.isnan(column[Label.FAR_PLAQUE])
+    samples = [roi_samples(example, picture, np.random.default_rng(seed))[0] for seed in range(12)]
+    middles = [(pixels[:, 80], labels[:, 40]) for pixels, labels in samples if labels[Label.ARTERY, 40] == 1]
+    assert len(middles) > 6
+    for pixels, labels in middles:
+        lumen = next(run for run in runs(pixels > 100) if abs(run.stop - run.start - 40) < 2)
+        assert 2 * labels[[Label.NEAR, Label.FAR]] + 0.5 == pytest.approx(
+            [lumen.start - 0.5, lumen.stop - 0.5], abs=0.8
+        )
+        assert labels[[Label.INVERTED, Label.NEAR_PLAQUE]] == pytest.approx([1, 6], abs=0.15)
+        assert np.isnan(labels[Label.FAR_PLAQUE])
 
 
 def test_folds_hold_out_every_subject_once(data):

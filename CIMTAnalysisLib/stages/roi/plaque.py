@@ -34,16 +34,13 @@ class Evidence(NamedTuple):
     def seen(self) -> Mask:
         return self.visible > 0.5
 
-    @property
-    def untraced(self) -> Mask:
-        """Where the curves are lost, as under calcium, or run through what the survey sees."""
-        return ~self.seen | (self.mapped_mm > self.thickness_mm)
-
 
 def far_plaque(along_mm: Floats, wall: Evidence) -> Mask:
     believed = (wall.clarity > MIN_CLARITY) | (wall.mapped_mm > LIKELY_MAPPED_MM)
     traced = plaque_mask(along_mm, wall.thickness_mm, wall.seen, believed)
-    return traced | mapped_plaque(along_mm, wall.mapped_mm, wall.untraced)
+    # The curves are lost, as under calcium, or run through what the survey sees.
+    untraced = ~wall.seen | (wall.mapped_mm > wall.thickness_mm)
+    return traced | mapped_plaque(along_mm, wall.mapped_mm, untraced)
 
 
 def mapped_plaque(along_mm: Floats, mapped_mm: Floats, counted: Mask | bool = True) -> Mask:
