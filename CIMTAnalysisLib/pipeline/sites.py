@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from CIMTAnalysisLib.clip import Spacing
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.geometry import at_columns
+from CIMTAnalysisLib.geometry import Floats, at_columns
 from CIMTAnalysisLib.pipeline.location import Origin, Stretch, along_wall_mm
 from CIMTAnalysisLib.pipeline.options import Box, Corrections, Interface, Options, Point, Tracing
 from CIMTAnalysisLib.pipeline.result import RoiSource
@@ -70,7 +71,8 @@ def make_site(
             bulb_px = corrections.bulb.point_px or bulb_px
         nearer_end_px = trace.x_px[-1 if origin.side > 0 else 0]
         offset_mm = origin.side * (along_wall_mm(view, bulb_px[0]) - along_wall_mm(view, nearer_end_px))
-    return Site(view, trace, box_px or _box_around(trace), source, bulb_px, offset_mm, unpinned)
+    box_px = box_px or box_around(trace.li_px, trace.ma_px, trace.spacing_mm)
+    return Site(view, trace, box_px, source, bulb_px, offset_mm, unpinned)
 
 
 def _inside(views: Views, columns_px: Sequence[float]) -> tuple[float, float]:
@@ -84,7 +86,7 @@ def _inside(views: Views, columns_px: Sequence[float]) -> tuple[float, float]:
     return left, right
 
 
-def _drawn(tracing: Tracing, spacing_mm: tuple[float, float]) -> Trace:
+def _drawn(tracing: Tracing, spacing_mm: Spacing) -> Trace:
     """The user's curves over the columns that both cover; the upper one is LI, whichever it was called."""
     curves = [np.array(sorted(points), float).reshape(-1, 2) for points in (tracing.li_px, tracing.ma_px)]
     left = max(curve[:, 0].min(initial=np.inf) for curve in curves)
@@ -96,8 +98,8 @@ def _drawn(tracing: Tracing, spacing_mm: tuple[float, float]) -> Trace:
     return Trace(li, ma, np.ones_like(x_px), np.zeros_like(x_px), spacing_mm)
 
 
-def _box_around(trace: Trace) -> Box:
-    margin_px = BOX_MARGIN_MM / trace.spacing_mm[1]
-    left, right = trace.x_px[[0, -1]].round(3).tolist()
-    top, bottom = np.round([trace.li_px[:, 1].min() - margin_px, trace.ma_px[:, 1].max() + margin_px], 3).tolist()
+def box_around(li_px: Floats, ma_px: Floats, spacing_mm: Spacing) -> Box:
+    margin_px = BOX_MARGIN_MM / spacing_mm[1]
+    left, right = ma_px[[0, -1], 0].round(3).tolist()
+    top, bottom = np.round([li_px[:, 1].min() - margin_px, ma_px[:, 1].max() + margin_px], 3).tolist()
     return left, top, right, bottom

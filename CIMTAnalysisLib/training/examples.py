@@ -93,7 +93,7 @@ def traced_example(traced: TracedPicture, label: dict[str, Any] | None = None) -
     example = Example(picture, traced.spacing_mm, Truth.TRACED, wall.ma_px, None, wall.li_px, wall.ma_px)
     if label is None or label["view"] != "long":
         return example
-    # The model-labelled set was traced on plaque-free wall.
+    # Only the Cyprus pictures have labels, and their traced stretches count as free of plaque.
     return replace(_with_walls(example, label), far_plaque_px=wall.ma_px * (1, 0))
 
 

@@ -11,7 +11,7 @@ from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.evaluation.cubs import TracedPicture, read_cubs, subject_folds
 from CIMTAnalysisLib.geometry import polyline_distance
 from CIMTAnalysisLib.pipeline import Analyzer, Corrections, Options, Roi
-from CIMTAnalysisLib.pipeline.sites import BOX_MARGIN_MM
+from CIMTAnalysisLib.pipeline.sites import box_around
 from CIMTAnalysisLib.processes import core_count
 from CIMTAnalysisLib.stages.models import Method, ModelSet, Stage, load_models, write_description
 from CIMTAnalysisLib.training.default_set import copy_stage, of_stage, simulated_sources, workspace
@@ -79,9 +79,8 @@ def tune_sets(
 
 def _error_mm(picture: TracedPicture, models: ModelSet) -> float:
     """With an ROI around the traced wall, since a picture that is cropped to it shows no artery to find."""
-    wall, margin_px = picture.reference, BOX_MARGIN_MM / picture.spacing_mm[1]
-    left, right = wall.columns_px
-    roi = Roi(0, (left, wall.li_px[:, 1].min() - margin_px, right, wall.ma_px[:, 1].max() + margin_px))
+    wall = picture.reference
+    roi = Roi(0, box_around(wall.li_px, wall.ma_px, picture.spacing_mm))
     analyzer = Analyzer(read_clip(picture.path), Options(picture.spacing_mm, models=str(models.folder)))
     result = analyzer.run(Corrections(roi=roi))
     if result.imt_mean_mm is None:
