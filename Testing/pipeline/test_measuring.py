@@ -95,7 +95,7 @@ def test_mannheim_moves_off_plaque_and_distal_includes_it():
     moved, included = (cimt.analyze(simulated.clip, protocol=name) for name in ("mannheim", "distal-1cm"))
     assert moved.offset_mm > 6
     assert any("plaque-free" in note for note in moved.notes)
-    assert [plaque.in_roi for plaque in moved.plaques if plaque.wall == "far"] == [False]
+    assert [plaque.in_roi for plaque in moved.plaques] == [False]
     assert included.imt_max_mm > moved.imt_max_mm + 0.5
     assert moved.status == included.status == "measured"
 
