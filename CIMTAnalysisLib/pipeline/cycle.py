@@ -58,7 +58,7 @@ class CycleTracker:
         corrected = {
             frame.index: _as_corrected(cycle, frame, site.trace)
             for site, frame in zip(sites, result.frames, strict=True)
-            if frame.index in cycle.frames and (site.trace is not site.unpinned or _is_drawn(site))
+            if frame.index in cycle.frames and site.is_corrected
         }
         frames = cycle.frames | corrected
         # Frames that the user chose need not be successive beats, nor even end-diastolic.

@@ -45,10 +45,9 @@ def _thickness_mm(wall: Evidence, run: slice) -> float | None:
 
 def _far_wall(site: Site, x_px: Floats) -> Floats:
     """The evidence at the given columns, with the corrected curves inside the ROI."""
-    corrected = site.trace.is_drawn or site.trace is not site.unpinned
     roi, whole = (
         [np.interp(x_px, trace.x_px, values) for values in site.view.plaque_evidence(trace, vouched)]
-        for trace, vouched in ((site.trace, corrected), (site.view.trace, False))
+        for trace, vouched in ((site.trace, site.is_corrected), (site.view.trace, False))
     )
     return np.where((site.trace.x_px[0] <= x_px) & (x_px <= site.trace.x_px[-1]), roi, whole)
 

@@ -31,6 +31,11 @@ class Site:
     unpinned: Trace
     """The curves before the reader's pins; `trace` is the same object when no pin touches them."""
 
+    @property
+    def is_corrected(self) -> bool:
+        """Whether the reader pinned or drew the curves."""
+        return self.trace is not self.unpinned or self.unpinned.is_drawn
+
 
 def make_site(
     views: Views, index: int, origin: Origin | None, stretch: Stretch | None, options: Options, corrections: Corrections
