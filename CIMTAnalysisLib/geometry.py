@@ -1,7 +1,11 @@
 """Distances along and between polylines. A curve is an array of [x, y] rows, ordered left to right."""
 
+from itertools import product
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import ndimage
+from scipy.linalg import solve_banded
 
 Floats = NDArray[np.float64]
 
@@ -31,52 +35,26 @@ def at_columns(curve: Floats, columns: ArrayLike) -> Floats:
 
 
 def runs(mask: NDArray[np.bool_]) -> list[slice]:
-    """The stretches in which a mask is true."""
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
-    return [slice(int(start), int(stop)) for start, stop in zip(edges[::2], edges[1::2], strict=True)]
-
-
-def running_median(values: NDArray, reach: int) -> NDArray:
-    """The median within `reach` samples either side, along the last axis."""
-    padded = np.pad(values, [(0, 0)] * (values.ndim - 1) + [(reach, reach)], mode="edge")
-    return np.sort(np.lib.stride_tricks.sliding_window_view(padded, 2 * reach + 1, axis=-1))[..., reach]
+    """The stretches in which a one-dimensional mask is true."""
+    return [run for (run,) in ndimage.find_objects(ndimage.label(mask)[0])] if len(mask) else []
 
 
 def fit_smooth(values: NDArray, weights: NDArray, length: float) -> Floats:
-    """The curve closest to weighted, evenly spaced values that bends little over `length` samples.
+    """The curve that is closest to weighted, evenly spaced values while it bends little over `length` samples.
 
-    It bridges stretches without weight and runs straight on at its ends. Leading axes hold separate curves.
+    This is Whittaker's smoother. It bridges stretches without weight and runs straight on at its ends.
+    Leading axes hold separate curves.
     """
     values, weights = np.broadcast_arrays(values, np.asarray(weights, float) + 1e-9)
     count = values.shape[-1]
-    # The bending energy's matrix: its diagonal, and the two bands under it.
-    bands = np.zeros((3, count))
-    for band, start, value in ((0, 0, 1), (0, 1, 4), (0, 2, 1), (1, 1, -2), (1, 2, -2), (2, 2, 1)):
-        bands[band, start : start + max(count - 2, 0)] += value * length**4
-    systems = zip(weights.reshape(-1, count), (weights * values).reshape(-1, count), strict=True)
-    curves = [_solve_banded(np.vstack([bands[0] + held, bands[1:], pull]).T.tolist()) for held, pull in systems]
-    return np.reshape(curves, values.shape)
-
-
-def _solve_banded(rows: list[list[float]]) -> list[float]:
-    """A symmetric five-band system by LDL factors. Each row is its diagonal, the two entries left of it, and its sum.
-
-    Importing SciPy's solver takes as long as a whole analysis, and a dense one wakes BLAS threads, which then spin
-    on the cores that the networks need.
-    """
-    steps = []
-    pivot, older_pivot, near, value, older_value = 1.0, 1.0, 0.0, 0.0, 0.0
-    for diagonal, left, far_left, total in rows:
-        left -= far_left * near
-        near, far = left / pivot, far_left / older_pivot
-        pivot, older_pivot = diagonal - near * left - far * far_left, pivot
-        value, older_value = total - near * value - far * older_value, value
-        steps.append((value / pivot, near, far))
-    solution, owed, owed_next = [], 0.0, 0.0
-    for value, near, far in reversed(steps):
-        solution.append(value - owed)
-        owed, owed_next = owed_next + near * solution[-1], far * solution[-1]
-    return solution[::-1]
+    # The five diagonals of the matrix that sums the squared second differences.
+    bending = np.zeros((5, count))
+    for (row, left), (column, right) in product(enumerate((1, -2, 1)), repeat=2):
+        bending[2 + row - column, column : column + max(count - 2, 0)] += left * right * length**4
+    # The curves are solved as one system, in which no curve touches the next.
+    bands = np.tile(bending, values.size // count)
+    bands[2] += weights.ravel()
+    return solve_banded((2, 2), bands, (weights * values).ravel(), check_finite=False).reshape(values.shape)
 
 
 def extended(curve: Floats, left: float, right: float) -> Floats:

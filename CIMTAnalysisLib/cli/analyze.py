@@ -9,10 +9,8 @@ from CIMTAnalysisLib.cli.inputs import WRONG_CALL_CODES, containing_faults
 from CIMTAnalysisLib.cli.text import describe
 from CIMTAnalysisLib.clip import Clip, read_clip
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.pipeline import Options, Result, Status, analyze_with
-from CIMTAnalysisLib.pipeline.verdict import refusal
+from CIMTAnalysisLib.pipeline import Options, Result, Status, analyze_with, refusal
 from CIMTAnalysisLib.report import result_json, write_results
-from CIMTAnalysisLib.stages.models import load_models
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -41,7 +39,6 @@ def run(args: Namespace) -> int:
 
 
 def _measure(source: str, options: Options) -> tuple[Result, Clip | None]:
-    models = load_models(options.models)
     try:
         with containing_faults():
             clip = read_clip(source)
@@ -49,4 +46,4 @@ def _measure(source: str, options: Options) -> tuple[Result, Clip | None]:
     except CimtError as error:
         if error.code in WRONG_CALL_CODES:
             raise
-        return refusal(source, error, options, models), None
+        return refusal(source, error, options), None

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from glob import glob
 from typing import Any
 
-from CIMTAnalysisLib.pipeline.options import PROTOCOLS, Options, Protocol
+from CIMTAnalysisLib.pipeline import PROTOCOLS, Options, Protocol
 
 
 def _numbers(kind: type, separator: str, example: str, count: int | None = None) -> Callable[[str], tuple[Any, ...]]:
@@ -82,8 +82,6 @@ def add_options(parser: ArgumentParser, *names: str) -> None:
 
 def options_from(args: Namespace, spacing_is_fallback: bool = False) -> Options:
     values = {option["dest"]: getattr(args, option["dest"], None) for option in _OPTIONS.values()}
-    if values["blood_pressure_mmhg"]:
-        values["every_frame"] = True
     given = {name: value for name, value in values.items() if value is not None}
     return Options(spacing_is_fallback=spacing_is_fallback, **given)
 

@@ -1,6 +1,6 @@
 """A result in words, for the terminal."""
 
-from CIMTAnalysisLib.pipeline.result import FrameSource, Result, RoiSource
+from CIMTAnalysisLib.pipeline import FrameSource, Result, RoiSource
 
 FRAME_SOURCES = {
     FrameSource.USER: "as given",

@@ -11,7 +11,7 @@ from uuid import uuid4
 from CIMTAnalysisLib.cohort.folder import DECISIONS, FORMAT_VERSION, check_format
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import Corrections, Options, Result
-from CIMTAnalysisLib.pipeline.records import Record
+from CIMTAnalysisLib.records import Record
 
 
 class Action(StrEnum):

@@ -9,7 +9,7 @@ from CIMTAnalysisLib.cohort.measure import Measurement
 from CIMTAnalysisLib.cohort.names import digest
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import Corrections, Options
-from CIMTAnalysisLib.pipeline.records import Record
+from CIMTAnalysisLib.records import Record
 from CIMTAnalysisLib.report import write_atomically
 
 DRAFTS = "drafts"

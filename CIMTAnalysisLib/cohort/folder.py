@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from CIMTAnalysisLib.clip import Spacing
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import MANNHEIM, Protocol
-from CIMTAnalysisLib.pipeline.records import Record
+from CIMTAnalysisLib.records import Record
 from CIMTAnalysisLib.report import write_atomically
 
 FORMAT_VERSION = 1

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from CIMTAnalysisLib.clip import Spacing
 from CIMTAnalysisLib.cohort.sheet import Sheet
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.pipeline.options import Options
+from CIMTAnalysisLib.pipeline import Options
 
 Choice = TypeVar("Choice")
 

@@ -13,9 +13,8 @@ from CIMTAnalysisLib.clip import Clip, read_clip
 from CIMTAnalysisLib.cohort.names import digest
 from CIMTAnalysisLib.cohort.survey import Identity, read_identity
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.pipeline import Analyzer, Corrections, Options, Result
-from CIMTAnalysisLib.pipeline.records import Record
-from CIMTAnalysisLib.pipeline.verdict import refusal
+from CIMTAnalysisLib.pipeline import Analyzer, Corrections, Options, Result, refusal
+from CIMTAnalysisLib.records import Record
 from CIMTAnalysisLib.report import draw_overlay, encode_picture
 from CIMTAnalysisLib.stages.models import load_models
 
@@ -88,7 +87,7 @@ def measure(task: Task) -> Outcome:
 
 
 def failed(task: Task, error: CimtError) -> Outcome:
-    result = refusal(task.file, error, task.options, load_models(task.options.models))
+    result = refusal(task.file, error, task.options)
     return Outcome(Measurement(task.key, result, task.options), result)
 
 

@@ -15,8 +15,7 @@ from CIMTAnalysisLib.cohort.names import digest
 from CIMTAnalysisLib.cohort.study import Cohort
 from CIMTAnalysisLib.cohort.subjects import visits_of
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.pipeline import Corrections, Options, Protocol, Result, Status
-from CIMTAnalysisLib.pipeline.analyzer import NO_CORRECTIONS
+from CIMTAnalysisLib.pipeline import NO_CORRECTIONS, Corrections, Options, Protocol, Result, Status
 from CIMTAnalysisLib.report.html import worst_first
 
 

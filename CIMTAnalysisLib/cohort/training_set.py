@@ -14,8 +14,7 @@ from CIMTAnalysisLib.cohort.names import digest
 from CIMTAnalysisLib.cohort.review import case_of
 from CIMTAnalysisLib.cohort.study import Cohort
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.pipeline import FrameResult
-from CIMTAnalysisLib.pipeline.analyzer import Progress
+from CIMTAnalysisLib.pipeline import FrameResult, Progress
 from CIMTAnalysisLib.report import write_atomically, write_csv
 from CIMTAnalysisLib.report.overlay import crop_to_vessel
 

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 
 from CIMTAnalysisLib.panel import texts
 from CIMTAnalysisLib.panel.wiring import set_text, silently
-from CIMTAnalysisLib.pipeline import Corrections
-from CIMTAnalysisLib.pipeline.analyzer import Progress
+from CIMTAnalysisLib.pipeline import Corrections, Progress
 from CIMTAnalysisLib.scene import edits, views
 from CIMTAnalysisLib.scene.analysis import Analysis
 from CIMTAnalysisLib.scene.sketch import Part

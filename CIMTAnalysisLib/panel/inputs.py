@@ -12,9 +12,9 @@ import slicer
 from slicer.i18n import tr as _
 
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.pipeline.analyzer import Progress
+from CIMTAnalysisLib.pipeline import Progress
 from CIMTAnalysisLib.scene.mrml import Node
-from CIMTAnalysisLib.stages.models import Stage
+from CIMTAnalysisLib.stages.networks import Stage
 
 if TYPE_CHECKING:
     from CIMTAnalysisLib.panel.panel import Panel

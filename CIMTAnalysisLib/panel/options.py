@@ -15,8 +15,7 @@ from slicer.i18n import tr as _
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.panel import texts
 from CIMTAnalysisLib.panel.wiring import Widget, set_text, silently
-from CIMTAnalysisLib.pipeline import PROTOCOLS, Options, Protocol
-from CIMTAnalysisLib.pipeline.analyzer import Progress
+from CIMTAnalysisLib.pipeline import PROTOCOLS, Options, Progress, Protocol
 from CIMTAnalysisLib.scene.analysis import Analysis
 from CIMTAnalysisLib.stages.models import load_models, shipped_names
 

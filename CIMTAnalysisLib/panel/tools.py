@@ -9,7 +9,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from CIMTAnalysisLib.panel.wiring import set_text
-from CIMTAnalysisLib.pipeline.analyzer import Progress
+from CIMTAnalysisLib.pipeline import Progress
 from CIMTAnalysisLib.scene.sketch import Part
 from CIMTAnalysisLib.scene.tools import Placing, Tool
 

@@ -1,26 +1,23 @@
 """The one path from a clip to a result, shared by the panel, the logic class, the Python API and the command."""
 
 from CIMTAnalysisLib.pipeline.analyzer import Analyzer
-from CIMTAnalysisLib.pipeline.api import analyze, analyze_with
-from CIMTAnalysisLib.pipeline.options import (
-    MANNHEIM,
-    PROTOCOLS,
+from CIMTAnalysisLib.pipeline.api import analyze, analyze_with, make_options, refusal
+from CIMTAnalysisLib.pipeline.corrections import (
+    NO_CORRECTIONS,
     Box,
     Bulb,
     Corrections,
     Interface,
-    Options,
     Pin,
     Point,
-    Protocol,
     Roi,
     Tracing,
 )
+from CIMTAnalysisLib.pipeline.options import Options
+from CIMTAnalysisLib.pipeline.progress import Progress
 from CIMTAnalysisLib.pipeline.result import (
     Beat,
     FrameResult,
-    FrameSelection,
-    FrameSource,
     Placement,
     Plaque,
     PlaqueWall,
@@ -30,9 +27,12 @@ from CIMTAnalysisLib.pipeline.result import (
     Status,
     TrackedFrame,
 )
+from CIMTAnalysisLib.stages.frames.selection import FrameSelection, FrameSource
+from CIMTAnalysisLib.stages.roi.protocols import MANNHEIM, PROTOCOLS, Protocol
 
 __all__ = [
-    "MANNHEIM", "PROTOCOLS", "Analyzer", "Beat", "Box", "Bulb", "Corrections", "FrameResult", "FrameSelection",
-    "FrameSource", "Interface", "Options", "Pin", "Placement", "Plaque", "PlaqueWall", "Point", "Protocol", "Result",
-    "Roi", "RoiSource", "SpacingSource", "Status", "Tracing", "TrackedFrame", "analyze", "analyze_with",
+    "MANNHEIM", "NO_CORRECTIONS", "PROTOCOLS", "Analyzer", "Beat", "Box", "Bulb", "Corrections", "FrameResult",
+    "FrameSelection", "FrameSource", "Interface", "Options", "Pin", "Placement", "Plaque", "PlaqueWall", "Point",
+    "Progress", "Protocol", "Result", "Roi", "RoiSource", "SpacingSource", "Status", "Tracing", "TrackedFrame",
+    "analyze", "analyze_with", "make_options", "refusal",
 ]  # fmt: skip

@@ -9,11 +9,11 @@ import numpy as np
 
 from CIMTAnalysisLib.clip import Clip, read_clip
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.pipeline.analyzer import Analyzer
-from CIMTAnalysisLib.pipeline.options import Options, Protocol
+from CIMTAnalysisLib.pipeline.analyzer import Analyzer, blank_result
+from CIMTAnalysisLib.pipeline.findings import refused
+from CIMTAnalysisLib.pipeline.options import Options
 from CIMTAnalysisLib.pipeline.result import Result
-from CIMTAnalysisLib.pipeline.verdict import refusal
-from CIMTAnalysisLib.stages.models import load_models
+from CIMTAnalysisLib.stages.roi.protocols import Protocol
 
 Input = Clip | str | PathLike[str]
 
@@ -37,8 +37,6 @@ def analyze(path_or_clip: Input, spacing_mm: float | Sequence[float] | None = No
 
     An input that cannot be measured gives a refused result. Only wrong options raise `CimtError`.
     """
-    if options.get("blood_pressure_mmhg") is not None:
-        options.setdefault("every_frame", True)
     return analyze_with(path_or_clip, make_options(spacing_mm, **options))
 
 
@@ -65,11 +63,15 @@ def analyze_with(path_or_clip: Input, options: Options, source: str | None = Non
     """As `analyze`. `source` is the name to write into the result, in place of the input's own."""
     if not isinstance(path_or_clip, Clip | str | PathLike):
         raise CimtError("Give a path or a Clip. For frames in memory, use Clip(to_grey(frames)).", "options")
-    models = load_models(options.models)
     try:
         clip = path_or_clip if isinstance(path_or_clip, Clip) else read_clip(path_or_clip)
     except CimtError as error:
-        result = refusal(str(path_or_clip), error, options, models)
+        result = refusal(str(path_or_clip), error, options)
     else:
         result = Analyzer(clip, options).run()
     return result if source is None else replace(result, source=source)
+
+
+def refusal(source: str, error: CimtError, options: Options) -> Result:
+    """The result for an input that could not be read."""
+    return refused(blank_result(source, options), error)

@@ -1,19 +1,24 @@
 """Where the millimetres come from."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from CIMTAnalysisLib.clip import Clip, Region, Spacing
+import numpy as np
+
+from CIMTAnalysisLib.clip import Clip, Region
 from CIMTAnalysisLib.errors import CimtError
+from CIMTAnalysisLib.pipeline.findings import Finding
 from CIMTAnalysisLib.pipeline.options import Options
-from CIMTAnalysisLib.pipeline.result import Result, SpacingSource
+from CIMTAnalysisLib.pipeline.result import SpacingSource
 
 MAX_SPACING_MM = (0.3, 0.135)
 """Sideways and in depth. At 0.135 mm a thin wall is three pixels deep."""
 MIN_SPACING_MM = 0.005
 MAX_FIELD_MM = 250.0
 """No vascular probe shows more; it also bounds the networks' memory."""
-ASPECT_TOLERANCE = 0.02
+TOLERANCE = 0.02
+"""Two spacings that differ by a smaller share than this agree."""
 
 
 @dataclass(frozen=True)
@@ -31,23 +36,20 @@ def calibrate(clip: Clip, options: Options) -> Calibration:
     return Calibration(tuple(replace(region, spacing_mm=typed) for region in regions), SpacingSource.USER)
 
 
-def header_spacing(clip: Clip, used: Region) -> Spacing | None:
-    """What the file itself says for a region in use."""
-    return next((r.spacing_mm for r in clip.regions if replace(r, spacing_mm=used.spacing_mm) == used), None)
+def calibration_doubts(clip: Clip, used: Region) -> Iterator[Finding]:
+    """Where the spacing of the region that was measured contradicts the file."""
+    # One typed number cannot calibrate oblong pixels, since it may have been measured in either direction.
+    aspect, used_aspect = clip.pixel_aspect, used.spacing_mm[0] / used.spacing_mm[1]
+    if aspect and not clip.regions and not any(math.isclose(aspect, a, rel_tol=TOLERANCE) for a in (1, used_aspect)):
+        message = f"The file says that a pixel is {aspect:.3g} times as wide as high. Give a spacing X,Y of that shape."
+        yield Finding("pixel_shape", message)
+    stated_mm = next((r.spacing_mm for r in clip.regions if replace(r, spacing_mm=used.spacing_mm) == used), None)
+    if stated_mm and not np.allclose(used.spacing_mm, stated_mm, rtol=TOLERANCE + 1e-9, atol=0):
+        message = f"The given spacing differs from the file's own, {stated_mm[1]:.4g} mm. Check both."
+        yield Finding("spacing_conflict", message)
 
 
-def with_shape_checked(result: Result, clip: Clip) -> Result:
-    """One typed number cannot calibrate pixels that the file calls oblong: it may have been taken either way."""
-    aspect = clip.pixel_aspect
-    if clip.regions or aspect is None or result.spacing_mm is None or math.isclose(aspect, 1, rel_tol=ASPECT_TOLERANCE):
-        return result
-    if math.isclose(result.spacing_mm[0] / result.spacing_mm[1], aspect, rel_tol=ASPECT_TOLERANCE):
-        return result
-    reason = f"The file says that a pixel is {aspect:.3g} times as wide as high. Give a spacing X,Y of that shape."
-    return replace(result, reasons=(*result.reasons, reason), reason_codes=(*result.reason_codes, "pixel_shape"))
-
-
-def holding(regions: tuple[Region, ...], columns_px: tuple[float, float] | None) -> tuple[Region, ...]:
+def regions_holding(regions: tuple[Region, ...], columns_px: tuple[float, float] | None) -> tuple[Region, ...]:
     """The regions that hold most of the user's columns; the halves of a split screen can differ in scale."""
     if columns_px is None:
         return regions

@@ -5,8 +5,9 @@ from enum import StrEnum
 
 from CIMTAnalysisLib import __version__
 from CIMTAnalysisLib.clip import Spacing
-from CIMTAnalysisLib.pipeline.options import Box, Point
-from CIMTAnalysisLib.pipeline.records import Record
+from CIMTAnalysisLib.pipeline.corrections import Box, Point
+from CIMTAnalysisLib.records import Record
+from CIMTAnalysisLib.stages.frames.selection import FrameSource
 
 FORMAT_VERSION = 1
 
@@ -15,19 +16,6 @@ class Status(StrEnum):
     MEASURED = "measured"
     REVIEW = "review"
     REFUSED = "refused"
-
-
-class FrameSource(StrEnum):
-    USER = "user"
-    DICOM_R_WAVE = "dicom_r_wave"
-    ECG_TRACE = "ecg_trace"
-    WALL_MOTION = "wall_motion"
-    SINGLE_IMAGE = "single_image"
-    NONE = "none"
-
-    @property
-    def knows_phase(self) -> bool:
-        return self not in (FrameSource.NONE, FrameSource.SINGLE_IMAGE)
 
 
 class RoiSource(StrEnum):
@@ -44,17 +32,6 @@ class PlaqueWall(StrEnum):
 class SpacingSource(StrEnum):
     USER = "user"
     HEADER = "header"
-
-
-@dataclass(frozen=True)
-class FrameSelection(Record):
-    """Stage 1's answer."""
-
-    frame_source: FrameSource
-    indices: tuple[int, ...]
-    """Every end-diastolic frame; the pipeline measures up to three of them."""
-    signal: tuple[float, ...] = ()
-    """For each frame, 0 to 1, how much it looks like end-diastole. Empty when the source gives no signal."""
 
 
 @dataclass(frozen=True)
@@ -124,6 +101,8 @@ class Beat(Record):
     distensibility_per_kpa: float | None = None
     compliance_mm2_per_kpa: float | None = None
     beta: float | None = None
+    whole: bool | None = None
+    """False if the clip ends during the beat, so that `end_frame` is not end-diastolic. Release 0.1.0 left it out."""
 
 
 @dataclass(frozen=True)
@@ -162,6 +141,11 @@ class Result(Record):
     automatic_imt_mean_mm: float | None = None
     """The value before the reader's corrections."""
     plaques: tuple[Plaque, ...] = ()
+    diameter_status: Status | None = None
+    """The status of the diameters, distension and stiffness. Release 0.1.0 left it out: `status` then covers them."""
+    diameter_reasons: tuple[str, ...] = ()
+    """What is wrong with the diameters in particular. They also share every doubt about the IMT."""
+    diameter_reason_codes: tuple[str, ...] = ()
     lumen_diameter_mm: float | None = None
     interadventitial_diameter_mm: float | None = None
     distension_mm: float | None = None
@@ -179,3 +163,9 @@ class Result(Record):
     models_version: str | None = None
     software_version: str = __version__
     format_version: int = FORMAT_VERSION
+
+    @property
+    def end_diastolic_frames(self) -> tuple[int, ...]:
+        """The frames on which the followed beats start or end."""
+        ends = {beat.end_frame for beat in self.beats if beat.whole}
+        return tuple(sorted(ends.union(beat.start_frame for beat in self.beats)))

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.pipeline.result import Result
+from CIMTAnalysisLib.pipeline import Result
 
 # What a spreadsheet runs as a formula. Apostrophes in front count too, so that escaping can be undone.
 _FORMULA = re.compile(r"'*\s*[=+@-]")

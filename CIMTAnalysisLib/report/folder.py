@@ -10,7 +10,8 @@ from pathlib import Path
 
 from CIMTAnalysisLib.clip import Clip
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.pipeline.result import FORMAT_VERSION, Result
+from CIMTAnalysisLib.pipeline import Result
+from CIMTAnalysisLib.pipeline.result import FORMAT_VERSION
 from CIMTAnalysisLib.report import rows
 from CIMTAnalysisLib.report.files import result_json, write_atomically, write_csv
 from CIMTAnalysisLib.report.overlay import draw_overlay, encode_picture

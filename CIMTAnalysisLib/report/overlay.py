@@ -7,7 +7,7 @@ import numpy as np
 
 from CIMTAnalysisLib.clip import Clip, Picture, Spacing
 from CIMTAnalysisLib.geometry import Floats
-from CIMTAnalysisLib.pipeline.result import FrameResult
+from CIMTAnalysisLib.pipeline import FrameResult
 
 # Okabe and Ito's colours, which colour-blind readers tell apart; RGB.
 LI_COLOUR, MA_COLOUR, BULB_COLOUR = (86, 180, 233), (230, 159, 0), (204, 121, 167)

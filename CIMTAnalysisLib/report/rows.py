@@ -3,7 +3,7 @@
 from dataclasses import fields
 from typing import Any, get_origin
 
-from CIMTAnalysisLib.pipeline.result import Beat, FrameResult, Result, TrackedFrame
+from CIMTAnalysisLib.pipeline import Beat, FrameResult, Result, TrackedFrame
 
 Row = dict[str, Any]
 

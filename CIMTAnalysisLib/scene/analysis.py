@@ -11,8 +11,7 @@ from slicer.i18n import tr as _
 
 from CIMTAnalysisLib.clip import Clip
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.pipeline import Analyzer, Box, Corrections, Options, Placement, Result
-from CIMTAnalysisLib.pipeline.analyzer import Progress
+from CIMTAnalysisLib.pipeline import Analyzer, Box, Corrections, Options, Placement, Progress, Result
 from CIMTAnalysisLib.report import write_results
 from CIMTAnalysisLib.scene import charts, dragging
 from CIMTAnalysisLib.scene.image import Image
@@ -31,7 +30,8 @@ from CIMTAnalysisLib.scene.origin import (
 from CIMTAnalysisLib.scene.owned import Owned
 from CIMTAnalysisLib.scene.sketch import Part, sketch
 from CIMTAnalysisLib.scene.state import State, read_state, write_state
-from CIMTAnalysisLib.stages.models import Stage, load_models
+from CIMTAnalysisLib.stages.models import load_models
+from CIMTAnalysisLib.stages.networks import Stage
 
 MAX_UNDO_STEPS = 100
 

@@ -6,17 +6,15 @@ from functools import partial
 
 from slicer.i18n import tr as _
 
-from CIMTAnalysisLib.cohort import Case, Review
-from CIMTAnalysisLib.cohort.blinding import vessel_alone
+from CIMTAnalysisLib.cohort import Case, Review, vessel_alone
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.pipeline import Box, Corrections, Options
-from CIMTAnalysisLib.pipeline.analyzer import Progress
+from CIMTAnalysisLib.pipeline import Box, Corrections, Options, Progress
 from CIMTAnalysisLib.scene import views
 from CIMTAnalysisLib.scene.analysis import Analysis
 from CIMTAnalysisLib.scene.layouts import BASELINE_VIEW, show_side_by_side
 from CIMTAnalysisLib.scene.logic import Logic
 from CIMTAnalysisLib.scene.state import State
-from CIMTAnalysisLib.stages.models import Stage
+from CIMTAnalysisLib.stages.networks import Stage
 
 
 class Desk:

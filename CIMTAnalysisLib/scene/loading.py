@@ -6,7 +6,7 @@ import vtk
 from vtk.util.numpy_support import numpy_to_vtk
 
 from CIMTAnalysisLib.clip import Clip, Picture
-from CIMTAnalysisLib.pipeline.analyzer import Progress
+from CIMTAnalysisLib.pipeline import Progress
 from CIMTAnalysisLib.scene.image import Image
 from CIMTAnalysisLib.scene.mrml import Node
 

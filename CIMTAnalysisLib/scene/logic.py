@@ -12,8 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from CIMTAnalysisLib.clip import Clip
-    from CIMTAnalysisLib.pipeline import Corrections, Result
-    from CIMTAnalysisLib.pipeline.analyzer import Progress
+    from CIMTAnalysisLib.pipeline import Corrections, Progress, Result
     from CIMTAnalysisLib.scene.analysis import Analysis
     from CIMTAnalysisLib.scene.mrml import Node
     from CIMTAnalysisLib.scene.workspace import Workspace
@@ -49,7 +48,7 @@ class Logic:
         as they are for this clip. A clip that cannot be measured gives a refused result.
         """
         analysis = self.analysis(node)
-        from CIMTAnalysisLib.pipeline.api import make_options
+        from CIMTAnalysisLib.pipeline import make_options
         from CIMTAnalysisLib.scene import views
 
         given = options if spacing_mm is None else options | {"spacing_mm": spacing_mm}

@@ -23,7 +23,7 @@ from CIMTAnalysisLib.clip import (
 )
 from CIMTAnalysisLib.clip.grey import is_colour
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.pipeline.records import Record
+from CIMTAnalysisLib.records import Record
 from CIMTAnalysisLib.scene.image import Image
 
 MM_PER_INCH = 25.4

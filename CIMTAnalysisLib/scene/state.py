@@ -9,10 +9,10 @@ from slicer.i18n import tr as _
 from CIMTAnalysisLib.clip import Spacing
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import Corrections, FrameSelection, Options, Placement, Result
-from CIMTAnalysisLib.pipeline.records import Record
+from CIMTAnalysisLib.records import Record
 from CIMTAnalysisLib.scene.mrml import Node
 from CIMTAnalysisLib.scene.origin import Origin
-from CIMTAnalysisLib.stages.models import Stage
+from CIMTAnalysisLib.stages.networks import Stage
 
 FORMAT_VERSION = 1
 _TRACKED_PREFIX = "tracked_frame_"

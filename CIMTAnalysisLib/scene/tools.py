@@ -10,8 +10,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.pipeline import Point, Tracing
-from CIMTAnalysisLib.pipeline.analyzer import Progress
+from CIMTAnalysisLib.pipeline import Point, Progress, Tracing
 from CIMTAnalysisLib.scene import edits
 from CIMTAnalysisLib.scene.analysis import Analysis
 from CIMTAnalysisLib.scene.dragging import point

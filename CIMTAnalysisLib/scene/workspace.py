@@ -10,7 +10,7 @@ import slicer
 import vtk
 
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.pipeline.analyzer import Progress
+from CIMTAnalysisLib.pipeline import Progress
 from CIMTAnalysisLib.scene.analysis import Analysis
 from CIMTAnalysisLib.scene.image import image_node
 from CIMTAnalysisLib.scene.mrml import Node, Observers, remove_node, slice_views

@@ -16,7 +16,8 @@ import numpy as np
 import torch
 
 from CIMTAnalysisLib.evaluation.cubs import read_cubs
-from CIMTAnalysisLib.stages.models import Method, Stage, load_models, write_description
+from CIMTAnalysisLib.stages.models import load_models, write_description
+from CIMTAnalysisLib.stages.networks import Stage
 from CIMTAnalysisLib.training.examples import Example, plaque_example, read_labels, simulated_example, traced_example
 from CIMTAnalysisLib.training.fitting import Schedule, fit
 from CIMTAnalysisLib.training.pools import Pool, Source, Teach, build_pools
@@ -77,7 +78,7 @@ def train_wall_stages(
         log.info("Simulating %d pictures", samples["simulated_pictures"])
         pools = {"simulated": pooled("simulated", simulated_sources(samples["simulated_pictures"], seed))}
         fit_all("simulated", {base: pools}, None)
-        write_description(base, base.name, Method.DEFAULT)
+        write_description(base, base.name, "default")
 
         log.info("Augmenting the real pictures")
         pools["plaque"] = pooled("plaque", real["plaque"], partial(_taught, base, 0.0))
@@ -93,7 +94,7 @@ def train_wall_stages(
         fit_all("mixed", pools_by_set, base)
     subjects = {source.subject for sources in real.values() for source in sources}
     for out, held_out in sets.items():
-        write_description(out, out.name, Method.DEFAULT, {"trained_on": sorted(subjects - set(held_out))})
+        write_description(out, out.name, "default", {"trained_on": sorted(subjects - set(held_out))})
 
 
 def of_stage(pools: dict[str, dict[Stage, Pool]], stage: Stage) -> dict[str, Pool]:

@@ -8,7 +8,7 @@ import onnx
 import torch
 from torch import nn
 
-from CIMTAnalysisLib.stages.models import Stage
+from CIMTAnalysisLib.stages.networks import Stage
 
 
 def best_device() -> torch.device:

@@ -11,9 +11,10 @@ from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.evaluation.cubs import TracedPicture, read_cubs, subject_folds
 from CIMTAnalysisLib.geometry import polyline_distance
 from CIMTAnalysisLib.pipeline import Analyzer, Corrections, Options, Roi
-from CIMTAnalysisLib.pipeline.sites import box_around
+from CIMTAnalysisLib.pipeline.wall.roi import box_around
 from CIMTAnalysisLib.processes import core_count
-from CIMTAnalysisLib.stages.models import Method, ModelSet, Stage, load_models, write_description
+from CIMTAnalysisLib.stages.models import ModelSet, load_models, write_description
+from CIMTAnalysisLib.stages.networks import Stage
 from CIMTAnalysisLib.training.default_set import copy_stage, of_stage, simulated_sources, workspace
 from CIMTAnalysisLib.training.examples import traced_example
 from CIMTAnalysisLib.training.fitting import Schedule, fit
@@ -60,7 +61,7 @@ def tune_sets(
     jobs: int | None = None,
 ) -> None:
     """One model set into each folder of `sets`, without the subjects listed for it."""
-    if start.method is not Method.DEFAULT:
+    if start.method_name != "default":
         raise CimtError(f"{start.name} follows the paper and is retrained from its recipe, not fine-tuned.", "models")
     traced = [Source(picture.subject, picture.id, partial(traced_example, picture)) for picture in pictures]
     with workspace(jobs or core_count()) as (workers, scratch):
@@ -74,7 +75,7 @@ def tune_sets(
             for stage in (Stage.FRAMES, Stage.ROI):
                 copy_stage(stage, start.folder, out)
             seen = {*start.parameters.get("trained_on", ()), *({p.subject for p in pictures} - set(held_out))}
-            write_description(out, out.name, Method.DEFAULT, {"trained_on": sorted(seen), "tuned_from": start.name})
+            write_description(out, out.name, "default", {"trained_on": sorted(seen), "tuned_from": start.name})
 
 
 def _error_mm(picture: TracedPicture, models: ModelSet) -> float:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import torch
 
+from CIMTAnalysisLib.stages.default import overview
 from CIMTAnalysisLib.stages.interfaces import strip
-from CIMTAnalysisLib.stages.models import Stage
-from CIMTAnalysisLib.stages.roi import survey
+from CIMTAnalysisLib.stages.networks import Stage
 from CIMTAnalysisLib.training.export import best_device, load_weights, save_network
 from CIMTAnalysisLib.training.interface_task import interface_loss
 from CIMTAnalysisLib.training.pools import Pool
@@ -17,7 +17,7 @@ from CIMTAnalysisLib.training.roi_task import roi_loss
 from CIMTAnalysisLib.training.unet import interface_network, roi_network
 
 _TASKS = {
-    Stage.ROI: (roi_network, survey.network_input, roi_loss),
+    Stage.ROI: (roi_network, overview.network_input, roi_loss),
     Stage.INTERFACES: (interface_network, strip.network_input, interface_loss),
 }
 log = logging.getLogger(__name__)

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from CIMTAnalysisLib.simulation.ecg import mitbih_records
 from CIMTAnalysisLib.stages.frames.ecg import OUTPUT_STEP_PX
 from CIMTAnalysisLib.stages.frames.ecg_strip import REACH_PX, VIEW_COUNT, network_input
-from CIMTAnalysisLib.stages.models import Stage
+from CIMTAnalysisLib.stages.networks import Stage
 from CIMTAnalysisLib.training.export import best_device, save_network
 from CIMTAnalysisLib.training.frames_examples import Example, examples_from_clip
 

@@ -10,7 +10,7 @@ from torch.nn.functional import avg_pool1d, binary_cross_entropy_with_logits, sm
 from CIMTAnalysisLib.clip import Picture
 from CIMTAnalysisLib.geometry import Floats, at_columns
 from CIMTAnalysisLib.simulation.noise import wander
-from CIMTAnalysisLib.stages.interfaces.maps import CHANNELS
+from CIMTAnalysisLib.stages.default.interfaces import CHANNELS
 from CIMTAnalysisLib.stages.interfaces.strip import COLUMN_MM, ROW_MM, ROWS, Strip, Wall, cut_strip
 from CIMTAnalysisLib.training.examples import Example, Truth
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from CIMTAnalysisLib.stages.models import Stage
+from CIMTAnalysisLib.stages.networks import Stage
 from CIMTAnalysisLib.training.augment import augmented, with_marks
 from CIMTAnalysisLib.training.examples import Example
 from CIMTAnalysisLib.training.interface_task import interface_samples

@@ -10,7 +10,8 @@ from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.evaluation.cubs import read_cubs, subject_folds
 from CIMTAnalysisLib.evaluation.methods import HELD_OUT_FILE
 from CIMTAnalysisLib.processes import core_count
-from CIMTAnalysisLib.stages.models import Method, Stage, load_models
+from CIMTAnalysisLib.stages.models import load_models
+from CIMTAnalysisLib.stages.networks import Stage
 from CIMTAnalysisLib.training.default_set import copy_stage, train_wall_stages
 from CIMTAnalysisLib.training.examples import read_labels
 from CIMTAnalysisLib.training.frames import FramesRecipe, train_frames
@@ -63,8 +64,8 @@ def train_recipe(
     if missing:
         raise CimtError(f"The data folder lacks {', '.join(missing)}. Give it with --data or CIMT_DATA.", "recipe")
     sets = {out: (), **fold_folders(out, held_out)}
-    as_printed, jobs = recipe["method"] == Method.SHIN2016, jobs or core_count()
-    if keep_frames_of is not None and load_models(keep_frames_of).method != recipe["method"]:
+    as_printed, jobs = recipe["method"] == "shin2016", jobs or core_count()
+    if keep_frames_of is not None and load_models(keep_frames_of).method_name != recipe["method"]:
         raise CimtError(f"Stage 1 of {keep_frames_of} does not fit the method {recipe['method']}.", "recipe")
     if keep_frames_of is None and as_printed:
         shin2016.train_frames(recipe, data, out, jobs)

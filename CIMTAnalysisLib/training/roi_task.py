@@ -4,13 +4,13 @@ from enum import IntEnum
 
 import numpy as np
 import torch
+from scipy.special import expit
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from CIMTAnalysisLib.clip import Picture, Region
 from CIMTAnalysisLib.geometry import depth_within
-from CIMTAnalysisLib.stages.models import sigmoid
-from CIMTAnalysisLib.stages.roi.artery import ROW_MM
-from CIMTAnalysisLib.stages.roi.survey import MAP_STRIDE, Channel, make_overview
+from CIMTAnalysisLib.stages.default.artery import ROW_MM
+from CIMTAnalysisLib.stages.default.overview import MAP_STRIDE, Channel, make_overview
 from CIMTAnalysisLib.training.examples import Example, Truth
 
 SHAPE = (224, 160)
@@ -62,7 +62,7 @@ def roi_samples(example: Example, marked: Picture, rng: np.random.Generator) -> 
         labels[Label.BULB] = np.nan if example.bulb_side is None else 0
         if example.bulb_side and example.bulb_px is not None:
             beyond_mm = (x_px - example.bulb_px[0, 0]) * example.spacing_mm[0] * example.bulb_side
-            labels[Label.BULB] = sigmoid(beyond_mm / ORIGIN_SOFTNESS_MM)
+            labels[Label.BULB] = expit(beyond_mm / ORIGIN_SOFTNESS_MM)
         for row, plaque_px in ((Label.FAR_PLAQUE, example.far_plaque_px), (Label.NEAR_PLAQUE, example.near_plaque_px)):
             height = np.nan if plaque_px is None else depth_within(plaque_px, x_px) / step_px
             labels[row] = np.where((height > 0) & (height < SURE_PLAQUE_MM / ROW_MM), np.nan, height)

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.ndimage import median_filter
 
-from CIMTAnalysisLib.geometry import Floats, arc_length, at_columns, depth_within, fit_smooth, running_median
-from CIMTAnalysisLib.stages.interfaces.maps import confidence_maps
+from CIMTAnalysisLib.geometry import Floats, arc_length, at_columns, depth_within, fit_smooth
 from CIMTAnalysisLib.stages.interfaces.snakes import Trace, settle
 from CIMTAnalysisLib.stages.interfaces.strip import COLUMN_MM, Wall, cut_strip
 from CIMTAnalysisLib.stages.models import ModelSet
@@ -85,9 +85,9 @@ def _against_reader(example: Example, trace: Trace, sure: np.ndarray) -> tuple[n
 
 def _trace(example: Example, guide_px: Floats, wall: Wall, teacher: ModelSet) -> tuple[Trace, np.ndarray]:
     strip = cut_strip(example.picture, guide_px, example.spacing_mm, wall)
-    trace = settle(confidence_maps([strip], teacher)[0]).between(*guide_px[[0, -1], 0])
+    trace = settle(teacher.method.interface_maps([strip])[0]).between(*guide_px[[0, -1], 0])
     off_mm = np.abs(trace.ma_px - at_columns(guide_px, trace.x_px))[:, 1] * example.spacing_mm[1]
-    return trace, running_median((trace.clarity > MIN_CLARITY) & (off_mm < LABEL_TOLERANCE_MM), 5)
+    return trace, median_filter((trace.clarity > MIN_CLARITY) & (off_mm < LABEL_TOLERANCE_MM), 11, mode="nearest")
 
 
 def _where(curve_px: Floats, known: np.ndarray) -> Floats:

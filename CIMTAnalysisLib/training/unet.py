@@ -6,8 +6,8 @@ from itertools import pairwise
 import torch
 from torch import nn
 
-from CIMTAnalysisLib.stages.interfaces.maps import CHANNELS
-from CIMTAnalysisLib.stages.roi.survey import MAP_STRIDE, Channel
+from CIMTAnalysisLib.stages.default.interfaces import CHANNELS
+from CIMTAnalysisLib.stages.default.overview import MAP_STRIDE, Channel
 
 
 def _conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:

@@ -7,11 +7,11 @@ from unittest.mock import patch
 
 import numpy as np
 from gauges import MB
+from support.dicom_writer import write_dicom
 
 from CIMTAnalysisLib.clip import to_rgb
 from CIMTAnalysisLib.report import write_csv
 from CIMTAnalysisLib.simulation import simulate_clip
-from CIMTAnalysisLib.simulation.dicom_writer import write_dicom
 from CIMTAnalysisLib.simulation.ecg import formula_ecg
 from CIMTAnalysisLib.simulation.ecg_overlay import EcgStyle, draw_ecg
 

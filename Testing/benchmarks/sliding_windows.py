@@ -6,7 +6,8 @@ from gauges import best_ms, show, timed
 from inputs import simulated
 
 from CIMTAnalysisLib import analyze
-from CIMTAnalysisLib.stages.models import Stage, load_models
+from CIMTAnalysisLib.stages.models import load_models
+from CIMTAnalysisLib.stages.networks import Stage
 from CIMTAnalysisLib.stages.shin2016.settings import Settings
 from CIMTAnalysisLib.stages.shin2016.windows import PATCH_PX, classify
 

@@ -10,10 +10,10 @@ from pydicom import Dataset
 from pydicom.encaps import encapsulate, generate_frames
 from pydicom.pixels import apply_color_lut
 from support.clip_files import SPACING_MM, edit_dicom, smooth_frames
+from support.dicom_writer import write_dicom
 
 from CIMTAnalysisLib.clip import Region, read_clip, read_header, to_grey
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.simulation.dicom_writer import write_dicom
 
 
 @pytest.fixture

@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 from PIL import Image
 from support.clip_files import LOSSY, SPACING_MM, WRITERS, smooth_frames, write_picture, write_video, write_volume
+from support.dicom_writer import write_dicom
 
 from CIMTAnalysisLib.clip import read_clip, read_header, to_grey
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.processes import python_executable
-from CIMTAnalysisLib.simulation.dicom_writer import write_dicom
 
 
 def difference(first, second):

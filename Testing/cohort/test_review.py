@@ -5,6 +5,7 @@ import cv2
 import numpy as np
 import pytest
 from support.cohorts import PLAIN, SPACING_MM, fabricate, result_of, scan, table, write_scan
+from support.dicom_writer import write_clip
 
 from CIMTAnalysisLib.cli import main
 from CIMTAnalysisLib.clip import Clip, read_clip
@@ -14,7 +15,6 @@ from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.evaluation.cubs import read_cubs
 from CIMTAnalysisLib.pipeline import Analyzer, Corrections, Interface, Pin, Protocol, Tracing
 from CIMTAnalysisLib.simulation import simulate_clip
-from CIMTAnalysisLib.simulation.dicom_writer import write_clip
 
 BLANK = Clip(np.zeros((71, 400, 300), np.uint8))
 

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from PIL import Image
 from support.cohorts import fabricate
+from support.dicom_writer import write_clip
 from support.traced_folder import write_picture, write_tracing
 
 from CIMTAnalysisLib import analyze
 from CIMTAnalysisLib.cli import main
 from CIMTAnalysisLib.cohort import Review
 from CIMTAnalysisLib.simulation import simulate_clip
-from CIMTAnalysisLib.simulation.dicom_writer import write_clip
 from CIMTAnalysisLib.stages import models
 
 COLUMNS = (350, 500)
@@ -76,7 +76,7 @@ def test_folds_are_trained_into_out_and_can_be_scored_again(evaluate, traced, tm
         for at, (held_out, seen) in enumerate([("ann", "bob"), ("bob", "ann")]):
             fold = shutil.copytree(models.load_models().folder, out / f"fold-{at}")
             parameters = models.load_models().parameters | {"trained_on": [seen]}
-            models.write_description(fold, fold.name, models.Method.DEFAULT, parameters)
+            models.write_description(fold, fold.name, "default", parameters)
             (fold / "held_out.json").write_text(json.dumps([held_out]))
         return out
 

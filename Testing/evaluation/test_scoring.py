@@ -36,7 +36,7 @@ def answer(left, right, thickness_px, hidden=slice(0), bulb_px=None):
 
 def write_fold(folder, held_out, trained_on=()):
     folder.mkdir()
-    models.write_description(folder, folder.name, models.Method.DEFAULT, {"trained_on": trained_on})
+    models.write_description(folder, folder.name, "default", {"trained_on": trained_on})
     (folder / "held_out.json").write_text(json.dumps(held_out))
     return folder
 

@@ -10,7 +10,7 @@ from support.slicer_host.panel_fixtures import click, press, type_into
 
 from CIMTAnalysisLib.pipeline import Corrections, FrameSource, Options, RoiSource
 from CIMTAnalysisLib.scene.tools import Tool
-from CIMTAnalysisLib.stages.models import Stage
+from CIMTAnalysisLib.stages.networks import Stage
 
 
 def measured(analysis):

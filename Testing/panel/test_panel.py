@@ -10,14 +10,14 @@ import pytest
 import slicer
 import vtk
 from PySide6 import QtCore, QtTest, QtWidgets
+from support.dicom_writer import write_clip
 from support.slicer_host import core, nodes, widgets
 from support.slicer_host.panel_fixtures import click, type_into
 
 from CIMTAnalysisLib import analyze
 from CIMTAnalysisLib.panel import panel as panel_module
 from CIMTAnalysisLib.scene import views
-from CIMTAnalysisLib.simulation.dicom_writer import write_clip
-from CIMTAnalysisLib.stages.models import SHIPPED, Method, write_description
+from CIMTAnalysisLib.stages.models import SHIPPED, write_description
 
 
 def cells(table, column):
@@ -134,7 +134,7 @@ def test_the_protocol_takes_effect_at_once_and_passes_on_to_the_next_clip(ui, pa
 def test_a_model_set_is_chosen_by_its_folder_and_a_wrong_folder_changes_nothing(ui, analyzed, dialogs, tmp_path):
     own = shutil.copytree(SHIPPED / "default", tmp_path / "tuned", ignore=shutil.ignore_patterns("*.pt"))
     parameters = json.loads((own / "model_set.json").read_bytes())["parameters"]
-    write_description(own, "our scanner", Method.DEFAULT, parameters)
+    write_description(own, "our scanner", "default", parameters)
     dialogs.answers += [tmp_path, own]
 
     click(ui.modelsButton)

@@ -12,8 +12,7 @@ from support.slicer_host.review_fixtures import AUDIT, BURNED_IN
 
 from CIMTAnalysisLib.cli import main
 from CIMTAnalysisLib.clip import Clip, read_clip
-from CIMTAnalysisLib.cohort import readings
-from CIMTAnalysisLib.cohort.blinding import vessel_alone
+from CIMTAnalysisLib.cohort import readings, vessel_alone
 from CIMTAnalysisLib.pipeline import Analyzer
 from CIMTAnalysisLib.scene import views
 

@@ -12,8 +12,7 @@ from support.cohorts import fabricate, table
 from support.slicer_host.panel_fixtures import click, type_into
 from support.slicer_host.review_fixtures import BURNED_IN, Reader, keys, wait_until
 
-from CIMTAnalysisLib.cohort import Case, Progress, RunState
-from CIMTAnalysisLib.cohort.background import BackgroundRun
+from CIMTAnalysisLib.cohort import BackgroundRun, Case, Progress, RunState
 from CIMTAnalysisLib.evaluation.cubs import read_cubs
 from CIMTAnalysisLib.panel.cohort.gallery import PAGE_SIZE
 from CIMTAnalysisLib.stages.models import DESCRIPTION_FILE, load_models

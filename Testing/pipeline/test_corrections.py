@@ -20,7 +20,7 @@ def automatic(analyzer):
 
 
 def test_a_pin_changes_its_own_frame_and_keeps_the_automatic_value(analyzer, automatic, monkeypatch):
-    monkeypatch.delattr(ModelSet, "run")  # no network may run again
+    monkeypatch.setattr(ModelSet, "run", None)  # no network may run again
     first = automatic.frames[0]
     x, y = first.li_px[20]
     result = analyzer.run(Corrections(pins=(Pin(first.index, Interface.LI, (x, round(y - 4, 3))),)))

@@ -17,10 +17,10 @@ from CIMTAnalysisLib.pipeline import (
     Tracing,
     TrackedFrame,
     analyze,
-    cycle,
 )
-from CIMTAnalysisLib.pipeline.beats import measure_beat, whole_beats
-from CIMTAnalysisLib.simulation import simulate_clip
+from CIMTAnalysisLib.pipeline.cycle import diameters
+from CIMTAnalysisLib.pipeline.cycle.beats import followed_beats, measure_beat
+from CIMTAnalysisLib.simulation import sample_clip, simulate_clip
 from CIMTAnalysisLib.simulation.motion import pulse_wave
 
 SPACING = 0.08
@@ -50,8 +50,8 @@ def result(analyzer):
 
 @pytest.fixture
 def trackings(result, monkeypatch):
-    calls, track = [], cycle.track
-    monkeypatch.setattr(cycle, "track", lambda *arguments: calls.append(1) or track(*arguments))
+    calls, track = [], diameters.track
+    monkeypatch.setattr(diameters, "track", lambda *arguments: calls.append(1) or track(*arguments))
     return calls
 
 
@@ -98,7 +98,7 @@ def test_stiffness_follows_the_published_formulas():
 def test_a_missed_r_peak_a_lost_systole_and_a_cut_upstroke_make_no_beat():
     lumen_mm = 6 + 0.5 * pulse_wave(np.arange(154), np.arange(0, 200, 25.0))
     lumen_mm[104:108] = np.nan
-    beats = whole_beats((0, 25, 75, 100, 125, 150), lumen_mm)
+    beats = followed_beats((0, 25, 75, 100, 125, 150), lumen_mm)
     assert beats == [(span, pytest.approx(0.5)) for span in ((0, 25), (75, 100), (125, 150))]
 
 
@@ -130,23 +130,39 @@ def test_less_than_a_beat_gives_curves_but_no_distension(clip):
 
 def test_a_frozen_picture_under_r_peaks_is_not_a_stiff_artery(clip):
     result = analyze(replace(clip, frames=clip.frames[:1].repeat(66, axis=0)), every_frame=True)
-    assert result.status is Status.REVIEW
-    assert "no_pulse" in result.reason_codes
+    assert result.diameter_status is Status.REVIEW
+    assert "no_pulse" in result.diameter_reason_codes
+
+
+@pytest.mark.parametrize("more", [{"every_frame": True}, {"blood_pressure_mmhg": (150, 90)}])
+def test_asking_for_more_values_changes_neither_a_stiff_arterys_imt_nor_its_status(clip, more):
+    stiff = replace(clip, frames=clip.frames[:1].repeat(45, axis=0), r_wave_frames=(2, 22, 42), frame_times_s=None)
+    plain, followed = analyze(stiff), analyze(stiff, **more)
+    assert (plain.status, plain.diameter_status, followed.diameter_status) == ("measured", "measured", "review")
+    for name in ("status", "reasons", "imt_mean_mm", "frames", "on_protocol", "quality"):
+        assert getattr(followed, name) == getattr(plain, name)
+
+
+def test_the_last_frame_of_a_beat_that_the_clip_cuts_off_is_not_end_diastolic():
+    sample = sample_clip()
+    result = analyze(sample.clip, every_frame=True)
+    assert [beat.whole for beat in result.beats] == [True, True, False]
+    assert result.end_diastolic_frames == pytest.approx(sample.euf_indices, abs=1)
 
 
 def test_r_peaks_in_systole_ask_for_review(clip):
     late = replace(clip, r_wave_frames=tuple(index + 5 for index in clip.r_wave_frames[:3]))
-    assert "off_phase" in analyze(late, every_frame=True).reason_codes
+    assert "off_phase" in analyze(late, every_frame=True).diameter_reason_codes
 
 
 def test_an_unclear_near_wall_still_gives_the_pulse_for_review(truth, clip, monkeypatch):
-    def unclear(*arguments, track=cycle.track):
+    def unclear(*arguments, track=diameters.track):
         followed = track(*arguments)
         return replace(followed, visible=followed.visible * [[0], [1]])
 
-    monkeypatch.setattr(cycle, "track", unclear)
+    monkeypatch.setattr(diameters, "track", unclear)
     result = analyze(clip, every_frame=True)
-    assert (result.status, result.reason_codes) == (Status.REVIEW, ("unclear_near_wall",))
+    assert (result.diameter_status, result.diameter_reason_codes) == (Status.REVIEW, ("unclear_near_wall",))
     assert result.distension_mm == pytest.approx(truth.distension_mm, abs=0.03)
 
 
@@ -155,7 +171,7 @@ def test_a_wall_drawn_where_no_artery_shows_is_not_followed(clip):
     analyzer = Analyzer(replace(clip, frames=np.zeros_like(clip.frames)), Options(frames=(0,), every_frame=True))
     result = analyzer.run(Corrections(tracings=(drawn,)))
     assert result.imt_mean_mm == pytest.approx(8 * SPACING)
-    assert "no_near_wall" in result.reason_codes
+    assert (result.diameter_status, result.diameter_reason_codes) == (Status.REFUSED, ("no_near_wall",))
     assert result.tracked_frames == ()
 
 

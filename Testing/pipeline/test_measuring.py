@@ -281,7 +281,7 @@ def test_a_blood_pressure_alone_gives_stiffness():
 def test_a_lone_peak_does_not_outweigh_three_beats_of_the_wall(monkeypatch):
     simulated = simulate_clip(4, 80, (560, 440), ecg=False)
     lone_peak = np.exp(-0.5 * (np.arange(80) - 20.0) ** 2)
-    monkeypatch.setattr("CIMTAnalysisLib.pipeline.selection.ecg_signal", lambda clip, models: lone_peak)
+    monkeypatch.setattr("CIMTAnalysisLib.stages.default.method.ecg_signal", lambda clip, models: lone_peak)
     selection = cimt.Analyzer(simulated.clip).select_frames()
     assert selection.frame_source == "wall_motion"
     assert selection.indices == pytest.approx(simulated.euf_indices, abs=2)

@@ -3,13 +3,13 @@ import json
 import cv2
 import numpy as np
 import pytest
+from support.dicom_writer import write_dicom
 
 import CIMTAnalysisLib as cimt
 from CIMTAnalysisLib.cli import main
 from CIMTAnalysisLib.clip import Clip
 from CIMTAnalysisLib.evaluation.cubs import read_cubs
 from CIMTAnalysisLib.simulation import WallTruth
-from CIMTAnalysisLib.simulation.dicom_writer import write_dicom
 from CIMTAnalysisLib.simulation.ecg import mitbih_ecg, mitbih_records
 from CIMTAnalysisLib.simulation.ecg_overlay import EcgStyle, draw_ecg
 from CIMTAnalysisLib.simulation.motion import animate, pulse_wave

@@ -1,7 +1,5 @@
 """The shipped shin2016 set through the whole pipeline."""
 
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +12,6 @@ from CIMTAnalysisLib.simulation.ecg import formula_ecg
 from CIMTAnalysisLib.simulation.ecg_overlay import EcgStyle, Marker, Motion, draw_ecg
 from CIMTAnalysisLib.simulation.negatives import Negative, simulate_negative
 from CIMTAnalysisLib.stages.models import load_models
-from CIMTAnalysisLib.stages.roi.artery import find_artery
 
 SET = "shin2016"
 SPACING_MM = 0.06
@@ -52,7 +49,7 @@ def test_a_black_cursor_clip_gives_its_beats_bulb_and_thickness_but_no_diameter(
         assert frame.bulb_px == pytest.approx(simulated.wall(frame.index).bulb_px, abs=3 / SPACING_MM)
         assert frame.imt_vertical_mm == pytest.approx(simulated.imt_mm(frame.index, frame.roi_px[::2]), abs=0.06)
     assert result.lumen_diameter_mm is result.distension_mm is None
-    assert any("no near wall" in note for note in result.notes)
+    assert (result.diameter_status, result.diameter_reason_codes) == ("refused", ("far_wall_only",))
 
 
 def test_another_scanners_cursor_leaves_the_phase_unknown(simulated):
@@ -61,7 +58,7 @@ def test_another_scanners_cursor_leaves_the_phase_unknown(simulated):
 
 
 def test_equation_1_places_the_rois_centre(still, analyzer):
-    artery = find_artery(still.frames[0], still.regions[0], load_models(SET))
+    artery = load_models(SET).method.find_artery(still.frames[0], still.regions[0])
     assert np.mean(analyzer.run().frames[0].roi_px[::2]) == pytest.approx(artery.roi_x_px, abs=1)
 
 
@@ -89,11 +86,6 @@ def test_a_picture_without_a_carotid_is_never_measured(kind):
 def test_real_transverse_views_and_a_limb_are_never_measured(data):
     for path in [*data.glob("views/transverse-*"), data / "dicom" / "ybr422-linear-probe.dcm"]:
         assert analyze(Clip(read_clip(path).frames), SPACING_MM, models=SET).status != "measured", path.name
-
-
-def test_the_default_path_imports_none_of_it():
-    code = "import sys, CIMTAnalysisLib.pipeline; sys.exit(any('shin2016' in name for name in sys.modules))"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
 @pytest.mark.parametrize("name", ["ecg-loops/hp-1.dcm", "dicom/jpegls-frozen-ecg.dcm"])

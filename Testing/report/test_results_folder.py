@@ -10,7 +10,7 @@ import pytest
 
 from CIMTAnalysisLib.clip import Clip, Region
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.pipeline.result import Beat, FrameResult, Result, Status, TrackedFrame
+from CIMTAnalysisLib.pipeline import Beat, FrameResult, Result, Status, TrackedFrame
 from CIMTAnalysisLib.report import crop_to_vessel, draw_overlay, result_json, write_csv, write_results
 from CIMTAnalysisLib.report.files import as_text, from_text
 from CIMTAnalysisLib.report.folder import INDEX_FILE

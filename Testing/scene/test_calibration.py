@@ -8,6 +8,7 @@ import pytest
 import SimpleITK
 import slicer
 import vtk
+from support.dicom_writer import write_clip, write_dicom
 from support.slicer_host import core, nodes
 
 from CIMTAnalysisLib import analyze
@@ -15,7 +16,6 @@ from CIMTAnalysisLib.clip import read_clip
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import FrameSource, Status
 from CIMTAnalysisLib.scene.origin import ScaleSource
-from CIMTAnalysisLib.simulation.dicom_writer import write_clip, write_dicom
 
 TWO_REGIONS = {"tissue_px": (72, 39, 669, 487), "ecg_px": (0, 490, 720, 560)}
 

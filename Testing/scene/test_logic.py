@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 import slicer
+from support.dicom_writer import write_clip
 from support.slicer_host import nodes
 
 from CIMTAnalysisLib import analyze
@@ -17,8 +18,7 @@ from CIMTAnalysisLib.pipeline import Corrections, Interface, Pin, Status
 from CIMTAnalysisLib.scene.analysis import Cancelled
 from CIMTAnalysisLib.scene.sketch import Part
 from CIMTAnalysisLib.scene.style import read_box
-from CIMTAnalysisLib.simulation.dicom_writer import write_clip
-from CIMTAnalysisLib.stages.models import Stage
+from CIMTAnalysisLib.stages.networks import Stage
 
 
 def test_a_sequence_its_browser_and_its_proxy_are_one_clip_with_the_apis_result(logic, sample):

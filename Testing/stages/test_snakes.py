@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from CIMTAnalysisLib.stages.interfaces.maps import Maps
+from CIMTAnalysisLib.stages.interfaces.maps import ConfidenceMaps
 from CIMTAnalysisLib.stages.interfaces.snakes import constrain, settle
 from CIMTAnalysisLib.stages.interfaces.strip import GUIDE_ROW, ROWS, Wall, cut_strip
 
@@ -13,7 +13,9 @@ def maps_with(li_row, ma_row):
     strip = cut_strip(np.zeros((300, 260), np.uint8), GUIDE, SPACING)
     centres = np.array([np.broadcast_to(row, strip.x_px.shape) for row in (li_row, ma_row)])
     ridges = np.exp(-0.5 * (np.arange(ROWS)[:, None] - centres[:, None]) ** 2) + 1e-9
-    return Maps(strip, (ridges / ridges.sum(axis=1, keepdims=True)).astype(np.float32), np.ones(len(strip.x_px)))
+    return ConfidenceMaps(
+        strip, (ridges / ridges.sum(axis=1, keepdims=True)).astype(np.float32), np.ones(len(strip.x_px))
+    )
 
 
 @pytest.fixture

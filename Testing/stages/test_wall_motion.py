@@ -6,11 +6,9 @@ import pytest
 
 from CIMTAnalysisLib.clip import Clip, read_clip, whole_picture
 from CIMTAnalysisLib.simulation import simulate_clip
-from CIMTAnalysisLib.stages.frames import wall_motion
 from CIMTAnalysisLib.stages.frames.echoes import follow_walls
 from CIMTAnalysisLib.stages.frames.wall_motion import wall_motion_frames
 from CIMTAnalysisLib.stages.models import load_models
-from CIMTAnalysisLib.stages.roi.artery import find_artery
 
 SPACING_MM = (0.08, 0.08)
 
@@ -20,7 +18,7 @@ def loop(count=50, rate_hz=15, **more):
 
 
 def eufs(clip):
-    return wall_motion_frames(clip, clip.regions, load_models())[0]
+    return wall_motion_frames(clip, clip.regions, load_models().method.find_artery)[0]
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +42,7 @@ def test_echoes_follow_each_wall_to_a_fraction_of_a_pixel_and_find_it_again_afte
 
 
 def test_a_drifting_loop_gives_its_beats_and_a_signal_that_peaks_on_them(truth):
-    indices, signal = wall_motion_frames(truth.clip, truth.clip.regions, load_models())
+    indices, signal = wall_motion_frames(truth.clip, truth.clip.regions, load_models().method.find_artery)
     assert indices == pytest.approx(truth.euf_indices[: len(indices)], abs=1)
     assert len(indices) >= 3
     assert (len(signal), signal.min(), signal.max()) == (50, 0, 1)
@@ -57,14 +55,13 @@ def test_eight_frames_a_beat_are_enough():
 
 
 @pytest.mark.parametrize("spacing_mm", [None, (0.001, 0.001), (5.0, 5.0)])
-def test_a_missing_or_absurd_spacing_gives_the_same_beats_from_a_small_survey(truth, spacing_mm, monkeypatch):
-    def small_survey(picture, region, models):
+def test_a_missing_or_absurd_spacing_gives_the_same_beats_from_a_small_overview(truth, spacing_mm):
+    def small_overview(picture, region):
         assert (region.x1 - region.x0) * region.spacing_mm[0] < 130
-        return find_artery(picture, region, models)
+        return load_models().method.find_artery(picture, region)
 
-    monkeypatch.setattr(wall_motion, "find_artery", small_survey)
     regions = whole_picture(truth.clip.size_px, spacing_mm) if spacing_mm else ()
-    assert eufs(Clip(truth.clip.frames, regions=regions)) == pytest.approx(eufs(truth.clip), abs=1)
+    assert wall_motion_frames(truth.clip, regions, small_overview)[0] == pytest.approx(eufs(truth.clip), abs=1)
 
 
 def test_repeated_and_compressed_frames_give_the_same_beats(truth):
@@ -87,7 +84,7 @@ def test_clips_without_a_whole_beat_give_nothing(truth):
     noise = np.random.default_rng(0).integers(0, 255, frames.shape, np.uint8)
     rigid = loop(distension_mm=0, drift_mm=1.0).clip.frames
     for without in (frames[start : start + 13], frames[:2], frames[:1].repeat(50, axis=0), noise, rigid):
-        indices, signal = wall_motion_frames(Clip(without), truth.clip.regions, load_models())
+        indices, signal = wall_motion_frames(Clip(without), truth.clip.regions, load_models().method.find_artery)
         assert (indices, len(signal)) == ((), 0)
 
 

@@ -5,8 +5,7 @@ import numpy as np
 import pydicom
 import SimpleITK as sitk
 from PIL import Image
-
-from CIMTAnalysisLib.simulation.dicom_writer import write_dicom
+from support.dicom_writer import write_dicom
 
 SPACING_MM = (0.06, 0.05)
 

@@ -4,6 +4,8 @@ import csv
 from dataclasses import replace
 from functools import cache
 
+from support.dicom_writer import write_dicom
+
 from CIMTAnalysisLib.cohort import Cohort
 from CIMTAnalysisLib.cohort.folder import Settings
 from CIMTAnalysisLib.cohort.measure import Measurement, Outcome, contour_digest, summary_of
@@ -12,7 +14,6 @@ from CIMTAnalysisLib.cohort.store import Store
 from CIMTAnalysisLib.pipeline import FrameResult, FrameSource, Options, Result, SpacingSource, Status
 from CIMTAnalysisLib.report import write_csv
 from CIMTAnalysisLib.simulation import simulate_clip
-from CIMTAnalysisLib.simulation.dicom_writer import write_dicom
 
 SPACING_MM = (0.07, 0.07)
 PLAIN = {"bulb_side": 0, "tilt_deg": 0, "vein": False, "plaque": False, "shadow": False, "lumen_mm": 6.0}

@@ -3,7 +3,8 @@ import pytest
 
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.simulation.ecg_overlay import STYLES
-from CIMTAnalysisLib.stages.models import Method, Stage, load_models, write_description
+from CIMTAnalysisLib.stages.models import load_models, write_description
+from CIMTAnalysisLib.stages.networks import Stage
 from CIMTAnalysisLib.training.frames import FramesRecipe, train_frames
 from CIMTAnalysisLib.training.frames_examples import examples_from_clip
 
@@ -12,7 +13,7 @@ TOY = FramesRecipe(clips=3, steps=3, batch_size=2)
 
 def test_the_trained_network_answers_for_every_second_column_of_any_strip(data, tmp_path):
     train_frames(TOY, data, tmp_path)
-    write_description(tmp_path, "toy", Method.DEFAULT)
+    write_description(tmp_path, "toy", "default")
     assert load_models(tmp_path).run(Stage.FRAMES, np.zeros((1, 4, 80, 501))).shape == (1, 2, 1, 251)
 
 

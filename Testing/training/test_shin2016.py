@@ -6,7 +6,8 @@ import pytest
 import torch
 
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.stages.models import Method, Stage, load_models, write_description
+from CIMTAnalysisLib.stages.models import load_models, write_description
+from CIMTAnalysisLib.stages.networks import Stage
 from CIMTAnalysisLib.stages.shin2016 import interfaces, roi
 from CIMTAnalysisLib.stages.shin2016.settings import Settings
 from CIMTAnalysisLib.stages.shin2016.windows import classify
@@ -34,7 +35,7 @@ def test_descent_learns_to_tell_two_kinds_of_patch_apart(tmp_path):
     for at, (patch, upright) in enumerate(zip(patches, classes, strict=True)):
         (patch.T if upright else patch)[12 + at] = 255
     descent.fit([descent.Task(Stage.FRAMES, patches, classes, 8, tmp_path)], 0)
-    write_description(tmp_path, "toy", Method.SHIN2016)
+    write_description(tmp_path, "toy", "shin2016")
     assert classify(patches, load_models(tmp_path), Stage.FRAMES)[:, 1] == pytest.approx(classes, abs=0.35)
 
 
@@ -72,7 +73,7 @@ def test_the_recipe_trains_a_set_and_a_fold_without_its_subjects(data, tmp_path)
     held_out = real_folds(data, 2)[:1]
     train_recipe(read_recipe(TOY), data, tmp_path, held_out, jobs=1)
     whole, fold = load_models(tmp_path), load_models(tmp_path / "fold-0")
-    assert fold.method is Method.SHIN2016 and Settings.of(fold).interface_patch_mm == 3.5
+    assert fold.method_name == "shin2016" and Settings.of(fold).interface_patch_mm == 3.5
     left_out = set(whole.parameters["trained_on"]) - set(fold.parameters["trained_on"])
     assert left_out and left_out <= set(json.loads((fold.folder / "held_out.json").read_text()))
     for stage, side, classes in ((Stage.FRAMES, 32, 2), (Stage.ROI, 35, 3), (Stage.INTERFACES, 35, 3)):

@@ -10,7 +10,8 @@ import CIMTAnalysisLib as cimt
 from CIMTAnalysisLib.cli import main
 from CIMTAnalysisLib.evaluation.cubs import read_cubs
 from CIMTAnalysisLib.geometry import runs
-from CIMTAnalysisLib.stages.models import Stage, load_models
+from CIMTAnalysisLib.stages.models import load_models
+from CIMTAnalysisLib.stages.networks import Stage
 from CIMTAnalysisLib.training.examples import Example, simulated_example
 from CIMTAnalysisLib.training.export import load_weights
 from CIMTAnalysisLib.training.fine_tuning import fine_tune

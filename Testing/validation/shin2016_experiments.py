@@ -22,10 +22,10 @@ from CIMTAnalysisLib.evaluation.walls import Wall, compare_walls
 from CIMTAnalysisLib.geometry import arc_length, at_columns, fit_smooth
 from CIMTAnalysisLib.simulation.ecg_clips import ecg_test_clips
 from CIMTAnalysisLib.stages.frames.peaks import peak_frames
-from CIMTAnalysisLib.stages.interfaces.maps import confidence_maps
 from CIMTAnalysisLib.stages.interfaces.snakes import settle
 from CIMTAnalysisLib.stages.interfaces.strip import cut_strip
-from CIMTAnalysisLib.stages.models import DESCRIPTION_FILE, Stage, load_models
+from CIMTAnalysisLib.stages.models import DESCRIPTION_FILE, load_models
+from CIMTAnalysisLib.stages.networks import Stage
 from CIMTAnalysisLib.stages.shin2016 import frames, roi
 from CIMTAnalysisLib.stages.shin2016.settings import Settings
 from CIMTAnalysisLib.training.default_set import real_sources, simulated_sources, workspace
@@ -102,7 +102,7 @@ def roi_errors_mm(example, models):
     """Of the bulb, of the unconstrained ROI and of Eq. 1 at each radius; infinite where nothing is found."""
     region = Region(0, 0, *example.picture.shape[::-1], example.spacing_mm)
     overview = roi.make_overview(example.picture, region, Settings.of(models).roi_patch_mm)
-    maps = roi.confidence_maps(overview, region, models)
+    maps = roi.location_maps(overview, region, models)
     bulb = roi.locate_bulb(maps)
     centres = [None if bulb is None else roi.locate_constrained(maps, bulb, radius) for radius in RADII_MM]
     truths = [example.bulb_px[0] * example.spacing_mm] + [true_centre_mm(example)] * (1 + len(RADII_MM))
@@ -137,7 +137,7 @@ def interface_errors_um(example, models):
     truth = Wall(example.li_px, example.ma_px).at(np.linspace(x_px[0], x_px[-1], 50))
     guide = at_columns(truth.ma_px, truth.ma_px[:, 0])
     guide[:, 1] = fit_smooth(guide[:, 1], np.ones(len(guide)), 15)
-    trace = settle(confidence_maps([cut_strip(example.picture, guide, example.spacing_mm)], models)[0])
+    trace = settle(models.method.interface_maps([cut_strip(example.picture, guide, example.spacing_mm)])[0])
     values = compare_walls(Wall(trace.li_px, trace.ma_px), truth, example.spacing_mm)
     return values["li_vertical_um"], values["ma_vertical_um"], 1000 * abs(values["imt_mm"] - values["reference_mm"])
 

@@ -15,7 +15,7 @@ from CIMTAnalysisLib.clip import Picture
 from CIMTAnalysisLib.cohort import Cohort, Item, Segment, Side
 from CIMTAnalysisLib.panel import texts
 from CIMTAnalysisLib.panel.wiring import load_ui
-from CIMTAnalysisLib.pipeline.analyzer import Progress
+from CIMTAnalysisLib.pipeline import Progress
 from CIMTAnalysisLib.report import encode_picture
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ from CIMTAnalysisLib.cohort import Case, Cohort, Review
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.panel import texts
 from CIMTAnalysisLib.panel.wiring import Widget, set_text, showing_errors
-from CIMTAnalysisLib.pipeline.analyzer import Progress
+from CIMTAnalysisLib.pipeline import Progress
 from CIMTAnalysisLib.scene import views
 from CIMTAnalysisLib.scene.desk import Desk
 from CIMTAnalysisLib.scene.tools import Tool

@@ -12,15 +12,13 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from CIMTAnalysisLib.cohort import Action, Cohort, Request, Review, export_training_set
-from CIMTAnalysisLib.cohort.items import PENDING
+from CIMTAnalysisLib.cohort import PENDING, Action, Cohort, Request, Review, export_training_set
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.panel.cohort.gallery import Gallery
 from CIMTAnalysisLib.panel.cohort.reviewing import Reviewing
 from CIMTAnalysisLib.panel.cohort.running import Running
 from CIMTAnalysisLib.panel.wiring import load_ui, set_text
-from CIMTAnalysisLib.pipeline import Status
-from CIMTAnalysisLib.pipeline.analyzer import Progress
+from CIMTAnalysisLib.pipeline import Progress, Status
 
 if TYPE_CHECKING:
     from CIMTAnalysisLib.panel.panel import Panel

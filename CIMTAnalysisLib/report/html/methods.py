@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from CIMTAnalysisLib.pipeline.options import PROTOCOLS
-from CIMTAnalysisLib.pipeline.result import FrameSource, Result, Status
+from CIMTAnalysisLib.pipeline import PROTOCOLS, FrameSource, Result, Status
 from CIMTAnalysisLib.report.html.rows import ReportRow
 
 _FRAME_SOURCES = {

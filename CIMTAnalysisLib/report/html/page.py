@@ -9,7 +9,7 @@ from string import Template
 
 import numpy as np
 
-from CIMTAnalysisLib.pipeline.result import Status
+from CIMTAnalysisLib.pipeline import Status
 from CIMTAnalysisLib.report.html.histogram import histogram_svg
 from CIMTAnalysisLib.report.html.methods import methods_paragraph
 from CIMTAnalysisLib.report.html.rows import ReportRow, worst_first

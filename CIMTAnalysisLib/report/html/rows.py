@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import quote
 
-from CIMTAnalysisLib.pipeline.result import Result, Status
+from CIMTAnalysisLib.pipeline import Result, Status
 
 _RANKS = {Status.REVIEW: 0, Status.MEASURED: 1, Status.REFUSED: 2}
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from CIMTAnalysisLib.clip import Clip, Picture
 from CIMTAnalysisLib.stages.frames.ecg_colour import coloured_band
@@ -18,7 +19,7 @@ from CIMTAnalysisLib.stages.frames.ecg_scroll import read_scroll
 from CIMTAnalysisLib.stages.frames.ecg_search import Frames, Mover, find_movers
 from CIMTAnalysisLib.stages.frames.ecg_strip import Reading, is_washed_out, lay_out, network_input
 from CIMTAnalysisLib.stages.frames.peaks import peak_frames
-from CIMTAnalysisLib.stages.models import ModelSet, Stage, sigmoid
+from CIMTAnalysisLib.stages.networks import Networks, Stage
 
 OUTPUT_STEP_PX = 2
 """The network answers for every second column of a strip."""
@@ -50,7 +51,7 @@ class _Found:
     is_washed_out: bool = False
 
 
-def ecg_signal(clip: Clip, models: ModelSet) -> NDArray[np.float32] | None:
+def ecg_signal(clip: Clip, networks: Networks) -> NDArray[np.float32] | None:
     """For each frame, the probability that it lies on an R-peak; None when the clip shows no live ECG."""
     if min(clip.size_px) < _MIN_SIDE_PX:
         return None
@@ -59,11 +60,11 @@ def ecg_signal(clip: Clip, models: ModelSet) -> NDArray[np.float32] | None:
         return None
     # Large screens draw large traces.
     shrink = round(min(clip.size_px) / _USUAL_HEIGHT_PX)
-    best = _best_reading([_shrunk(clip.frames[index], shrink) for index in distinct], models, _Found(_MIN_CONFIDENCE))
+    best = _best_reading([_shrunk(clip.frames[index], shrink) for index in distinct], networks, _Found(_MIN_CONFIDENCE))
     is_settled = best.confidence > _SURE_CONFIDENCE and not best.is_washed_out
     if not is_settled and clip.colour and (band := coloured_band(clip.colour, distinct, clip.colour_in_order)):
         to_beat = replace(best, confidence=min(best.confidence, _SURE_CONFIDENCE))
-        best = _best_reading([_shrunk(frame, shrink) for frame in band], models, to_beat)
+        best = _best_reading([_shrunk(frame, shrink) for frame in band], networks, to_beat)
     # Repeats share their frame's value, and the first of them is the peak.
     return None if best.signal is None else np.repeat(best.signal, np.diff([*distinct, clip.frame_count]))
 
@@ -80,9 +81,9 @@ def strips(frames: Frames) -> Iterator[tuple[Reading, Picture]]:
                 yield reading, lay_out(side, reading)
 
 
-def _best_reading(frames: Frames, models: ModelSet, best: _Found) -> _Found:
+def _best_reading(frames: Frames, networks: Networks, best: _Found) -> _Found:
     for reading, strip in strips(frames):
-        on_peak, is_ecg = _classify(strip, models)
+        on_peak, is_ecg = _classify(strip, networks)
         inside = (reading.moments >= -_EDGE_FRAMES) & (reading.moments <= len(frames) - 1 + _EDGE_FRAMES)
         if (confidence := float(is_ecg[inside].mean())) > best.confidence:
             # The flank of a peak that lies outside the clip is no peak.
@@ -100,7 +101,7 @@ def _peaks_among(on_peak: NDArray, columns: NDArray[np.bool_]) -> NDArray[np.boo
     return cv2.dilate(on_peak[None] * columns, _PEAK_WINDOW)[0] >= cv2.dilate(on_peak[None], _PEAK_WINDOW)[0]
 
 
-def _classify(strip: Picture, models: ModelSet) -> list[NDArray]:
+def _classify(strip: Picture, networks: Networks) -> list[NDArray]:
     """For each column, the probabilities that it is on an R-peak and that it belongs to an ECG."""
     pieces = []
     for start in range(0, strip.shape[2], _PIECE_PX):
@@ -108,7 +109,7 @@ def _classify(strip: Picture, models: ModelSet) -> list[NDArray]:
         piece = strip[None, ..., first : start + _PIECE_PX + _OVERLAP_PX].astype(np.float32)
         # Upright and inverted, so that the lead's polarity cannot change a result.
         both = network_input(np.concatenate([piece, piece[:, :, ::-1]]))
-        answers = sigmoid(models.run(Stage.FRAMES, both)).mean(axis=0)[:, 0]
+        answers = expit(networks.run(Stage.FRAMES, both)).mean(axis=0)[:, 0]
         pieces.append(answers[:, (start - first) // OUTPUT_STEP_PX :][:, : _PIECE_PX // OUTPUT_STEP_PX])
     columns = np.arange(strip.shape[2])
     return [np.interp(columns, columns[::OUTPUT_STEP_PX], row) for row in np.concatenate(pieces, axis=1)]

@@ -1,16 +1,15 @@
 """End-diastolic frames from the artery's own pulse, for a loop without an ECG."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from CIMTAnalysisLib.clip import Clip, Region
+from CIMTAnalysisLib.clip import Clip, Picture, Region
 from CIMTAnalysisLib.geometry import Floats, runs
 from CIMTAnalysisLib.stages.frames.echoes import follow_walls
 from CIMTAnalysisLib.stages.frames.pulse import MIN_FRAMES, end_diastoles
-from CIMTAnalysisLib.stages.models import ModelSet
-from CIMTAnalysisLib.stages.roi.artery import COLUMN_MM, Artery, find_artery
+from CIMTAnalysisLib.stages.roi.artery import Artery
 
 FIELD_MM = (8.0, 130.0)
 """A region whose longer side is outside this range has no vascular scan's spacing."""
@@ -24,14 +23,16 @@ FOLLOWED_SHARE = 0.9
 MIN_STRETCH_MM = 7.0
 
 
-def wall_motion_frames(clip: Clip, regions: tuple[Region, ...], models: ModelSet) -> tuple[tuple[int, ...], Floats]:
+def wall_motion_frames(
+    clip: Clip, regions: tuple[Region, ...], find_artery: Callable[[Picture, Region], Artery | None]
+) -> tuple[tuple[int, ...], Floats]:
     """Every end-diastolic frame, and for each frame how narrow the artery is, 0 to 1; both empty without a beat."""
     starts = [int(share * clip.frame_count) for share in START_SHARES if clip.frame_count >= MIN_FRAMES]
     scaled = list(_scaled(regions or (Region(0, 0, *clip.size_px, (0.0, 0.0)),)))
     for start in starts:
-        found = filter(None, (find_artery(clip.frames[start], region, models) for region in scaled))
+        found = filter(None, (find_artery(clip.frames[start], region) for region in scaled))
         artery = max(found, key=lambda artery: artery.confidence.mean() * np.ptp(artery.far_px[:, 0]), default=None)
-        if artery is None or artery.near_px is None or np.quantile(artery.confidence, 0.75) < MIN_CONFIDENCE:
+        if artery is None or np.quantile(artery.confidence, 0.75) < MIN_CONFIDENCE:
             continue
         stretch = _surest_stretch(artery)
         near_px, far_px = artery.near_px[stretch], artery.far_px[stretch]
@@ -50,7 +51,8 @@ def _surest_stretch(artery: Artery) -> slice:
     """Outside the bulb, if there is enough: its sloping walls turn a sideways drift into a change of diameter."""
     trust = artery.confidence * (1 - artery.in_bulb / 2)
     longest = max(runs(trust >= 0.7 * np.quantile(trust, 0.75)), key=lambda run: run.stop - run.start)
-    return longest if (longest.stop - longest.start) * COLUMN_MM >= MIN_STRETCH_MM else slice(None)
+    column_mm = (artery.far_px[1, 0] - artery.far_px[0, 0]) * artery.spacing_mm[0]
+    return longest if (longest.stop - longest.start) * column_mm >= MIN_STRETCH_MM else slice(None)
 
 
 def _scaled(regions: tuple[Region, ...]) -> Iterator[Region]:

@@ -1,61 +1,17 @@
-"""The network's confidence maps for the two interfaces of a wall."""
+"""A network's confidence maps for the two interfaces of a wall."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from CIMTAnalysisLib.stages.interfaces.strip import ROWS, Strip, Wall, network_input
-from CIMTAnalysisLib.stages.models import Method, ModelSet, Stage, sigmoid
-
-CHANNELS = {Wall.FAR: slice(0, 3), Wall.NEAR: slice(3, 6)}
-"""For each wall: LI, MA, and whether the wall can be seen."""
-FAINT_GREY = 4.0
-"""The network, which is blind to gain, follows an intima of a few grey levels. A reader cannot, nor check its LI."""
-WHITE_GREY, CLIPPED_GREY = 240, 50
-"""Under a white adventitia, a media that is this close to white leaves too little of MA's edge."""
-MIN_LEGIBILITY = 0.7
-"""Enough to ask for a review, but not to hide a wall that the network is sure of."""
+from CIMTAnalysisLib.stages.interfaces.strip import Strip
 
 
 @dataclass(frozen=True, eq=False)
-class Maps:
+class ConfidenceMaps:
     strip: Strip
     probability: NDArray[np.float32]
     """LI and MA, shaped (interface, row, column); each column sums to 1."""
     visible: NDArray[np.float32]
     """For each column, the probability that it shows both interfaces of an artery's wall."""
-
-
-def confidence_maps(strips: Sequence[Strip], models: ModelSet, both_ways: bool = True) -> list[Maps]:
-    """Maps for strips of one width. `both_ways` averages with the mirror image, at twice the cost."""
-    if models.method is Method.SHIN2016:
-        from CIMTAnalysisLib.stages.shin2016.interfaces import interface_maps
-
-        return [interface_maps(strip, models) for strip in strips]
-    batch = network_input(np.array([strip.pixels for strip in strips], np.float32)[:, None])
-    outputs = (models.run_both_ways if both_ways else models.run)(Stage.INTERFACES, batch)
-    return [_decode(strip, output[CHANNELS[strip.wall]]) for strip, output in zip(strips, outputs, strict=True)]
-
-
-def _decode(strip: Strip, logits: NDArray[np.float32]) -> Maps:
-    probability = np.exp(np.maximum(logits[:2] - logits[:2].max(axis=1, keepdims=True), -30))
-    probability /= probability.sum(axis=1, keepdims=True)
-    visible = sigmoid((logits[2] * probability[1]).sum(axis=0))
-    if strip.wall is Wall.FAR:
-        visible *= np.maximum(_legibility(strip, *probability.argmax(axis=1)), MIN_LEGIBILITY)
-    return Maps(strip, probability, visible)
-
-
-def _legibility(strip: Strip, li_rows: NDArray, ma_rows: NDArray) -> NDArray[np.float32]:
-    """Near 1 unless the gain has pushed an edge into black or white, where its place is no longer in the picture."""
-    around = np.arange(-8, 8)[:, None]
-    li, ma = (
-        cv2.blur(np.take_along_axis(strip.pixels, np.clip(rows + around, 0, ROWS - 1), 0).astype(np.float32), (15, 1))
-        for rows in (li_rows, ma_rows)
-    )
-    echo_grey, headroom_grey = li[8:].max(axis=0) - li[:6].min(axis=0), 255 - ma[:8].min(axis=0)
-    clipped = np.clip((ma[11] - WHITE_GREY) / (255 - WHITE_GREY), 0, 1)
-    return echo_grey / np.hypot(echo_grey, FAINT_GREY) / np.hypot(1, clipped * CLIPPED_GREY / (headroom_grey + 1))

@@ -6,10 +6,11 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import median_filter
 
 from CIMTAnalysisLib.clip import Spacing
-from CIMTAnalysisLib.geometry import Floats, at_columns, fit_smooth, point_distances, running_median
-from CIMTAnalysisLib.stages.interfaces.maps import Maps
+from CIMTAnalysisLib.geometry import Floats, at_columns, fit_smooth, point_distances
+from CIMTAnalysisLib.stages.interfaces.maps import ConfidenceMaps
 from CIMTAnalysisLib.stages.interfaces.strip import COLUMN_MM, ROW_MM
 
 STIFFNESS_MM = 0.35
@@ -74,11 +75,11 @@ def thin(probability: NDArray) -> NDArray:
     return probability.argmax(axis=-2)
 
 
-def settle(maps: Maps) -> Trace:
+def settle(maps: ConfidenceMaps) -> Trace:
     """Start each snake on its thinned map and let it settle, to a fraction of a pixel."""
     probability = maps.probability
     rows = np.arange(probability.shape[1], dtype=np.float32)[:, None]
-    curves = running_median(thin(probability), 4).astype(float)
+    curves = median_filter(thin(probability), (1, 9), mode="nearest").astype(float)
     for capture_mm in CAPTURE_MM:
         distance = (rows - curves[:, None].astype(np.float32)) * np.float32(ROW_MM / capture_mm)
         pull = probability * np.exp(-np.minimum((distance * distance) ** 2 / 2, 30))

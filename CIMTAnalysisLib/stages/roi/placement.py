@@ -1,12 +1,15 @@
 """Choosing the stretch of far wall that a protocol asks for."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 import numpy as np
 from numpy.typing import NDArray
 
 from CIMTAnalysisLib.geometry import Floats, runs
+from CIMTAnalysisLib.stages.roi.artery import Artery
+from CIMTAnalysisLib.stages.roi.protocols import Protocol
 
 MIN_LENGTH_MM = 5.0
 """Rather than shrink below this, an ROI moves towards the bulb."""
@@ -16,6 +19,8 @@ HIDDEN_CLARITY = 0.2
 """A stretch less clear than this gives way to the clearest one, wherever that lies."""
 CENTRE_PREFERENCE = 0.12
 """The clarity that a segment at the wall's end must gain over the middle one; it keeps near ties from flipping."""
+BULB_PENALTY = 0.6
+"""The share of its clarity that wall inside the bulb loses, so that the common carotid artery is preferred."""
 _STEP_MM = 0.1
 
 
@@ -28,12 +33,16 @@ class Departure(Enum):
 
 
 @dataclass(frozen=True, eq=False)
-class Profile:
-    """The far wall from left to right."""
+class WallProfile:
+    """The far wall from left to right, averaged over the frames that are measured."""
 
     along_mm: Floats
     clarity: Floats
     plaque: NDArray[np.bool_]
+    in_bulb: Floats
+    """The probability that each point lies past the bulb's origin."""
+    arteries: Sequence[tuple[Artery, Callable[[float], float]]] = ()
+    """Each frame's artery, with the function that turns a column of that frame into a distance along this wall."""
 
     def mean(self, values: NDArray, starts_mm: Floats, length_mm: float) -> Floats:
         """The mean of per-point values over each stretch that begins at one of `starts_mm`."""
@@ -41,19 +50,36 @@ class Profile:
         total = np.concatenate([[0], np.cumsum(np.diff(self.along_mm) * (values[1:] + values[:-1]) / 2)])
         return np.diff(np.interp([starts_mm, starts_mm + length_mm], self.along_mm, total), axis=0)[0] / length_mm
 
-    def hides(self, span: "Span") -> bool:
-        return bool(self.mean(self.clarity, np.array([span.start_mm]), span.end_mm - span.start_mm)[0] < HIDDEN_CLARITY)
-
 
 @dataclass(frozen=True)
 class Span:
     start_mm: float
     end_mm: float
     departure: Departure | None = None
+    from_bulb: bool = False
+    """Whether it was measured out from the bulb's origin."""
+
+
+@dataclass(frozen=True)
+class BulbPosition:
+    origin_mm: float
+    """Along the wall."""
+    side: int
+    """-1 when the bulb lies left of its origin, and 1 when it lies right of it."""
+    by_user: bool = False
+
+
+def by_protocol(profile: WallProfile, bulb: BulbPosition, protocol: Protocol) -> Span | None:
+    """The protocol's stretch of wall, or the nearest usable one. None if that is out of view or hidden."""
+    span = from_bulb(profile, bulb.origin_mm, bulb.side, protocol.offset_mm, protocol.length_mm, protocol.plaque_free)
+    if span is None:
+        return None
+    (clarity,) = profile.mean(profile.clarity, np.array([span.start_mm]), span.end_mm - span.start_mm)
+    return replace(span, from_bulb=True) if clarity >= HIDDEN_CLARITY else None
 
 
 def from_bulb(
-    profile: Profile, origin_mm: float, bulb_side: int, offset_mm: float, length_mm: float, plaque_free: bool
+    profile: WallProfile, origin_mm: float, bulb_side: int, offset_mm: float, length_mm: float, plaque_free: bool
 ) -> Span | None:
     """The protocol's stretch, or the nearest usable one. None when too little of the artery is in view."""
     room_mm = float(origin_mm - profile.along_mm[0] if bulb_side > 0 else profile.along_mm[-1] - origin_mm)
@@ -78,18 +104,19 @@ def from_bulb(
     return Span(float(starts[choice]), float(starts[choice]) + length_mm, departure)
 
 
-def around(profile: Profile, centre_mm: float, length_mm: float) -> Span:
+def around(profile: WallProfile, centre_mm: float, length_mm: float) -> Span:
     first, last = float(profile.along_mm[0]), float(profile.along_mm[-1])
     start = max(min(centre_mm - length_mm / 2, last - length_mm), first)
     return Span(start, min(start + length_mm, last), Departure.EDGE if last - first < length_mm else None)
 
 
-def clearest(profile: Profile, length_mm: float, plaque_free: bool) -> Span:
+def clearest(profile: WallProfile, length_mm: float, plaque_free: bool) -> Span:
     first, last = float(profile.along_mm[0]), float(profile.along_mm[-1])
     if last - first <= length_mm:
         return Span(first, last, Departure.EDGE)
     starts = np.linspace(first, last - length_mm, int((last - first - length_mm) / _STEP_MM) + 2)
-    score = profile.mean(profile.clarity, starts, length_mm) - CENTRE_PREFERENCE * np.linspace(-1, 1, len(starts)) ** 2
+    clarity = profile.clarity * (1 - BULB_PENALTY * profile.in_bulb)
+    score = profile.mean(clarity, starts, length_mm) - CENTRE_PREFERENCE * np.linspace(-1, 1, len(starts)) ** 2
     if plaque_free:
         score -= 0.5 * (profile.mean(profile.plaque, starts, length_mm) > 1e-9)
     # The middle of the best plateau moves less with noise than its highest point does.

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from CIMTAnalysisLib.geometry import Floats, runs
+from CIMTAnalysisLib.stages.interfaces.snakes import Trace
 
 MAX_THICKNESS_MM = 1.5
 ENCROACHMENT_MM = 0.5
@@ -21,7 +22,7 @@ LIKELY_MAPPED_MM, SURE_MAPPED_MM = 0.4, 0.85
 Mask = NDArray[np.bool_]
 
 
-class Evidence(NamedTuple):
+class PlaqueEvidence(NamedTuple):
     """For each point of a far wall."""
 
     thickness_mm: Floats
@@ -30,12 +31,17 @@ class Evidence(NamedTuple):
     mapped_mm: Floats
     """The height of plaque in the survey's map."""
 
+    @classmethod
+    def from_curves(cls, trace: Trace) -> "PlaqueEvidence":
+        """For curves that are believed as they are, such as a reader's."""
+        return cls(trace.thickness_mm, trace.visible, np.ones_like(trace.x_px), np.zeros_like(trace.x_px))
+
     @property
     def seen(self) -> Mask:
         return self.visible > 0.5
 
 
-def far_plaque(along_mm: Floats, wall: Evidence) -> Mask:
+def far_plaque(along_mm: Floats, wall: PlaqueEvidence) -> Mask:
     believed = (wall.clarity > MIN_CLARITY) | (wall.mapped_mm > LIKELY_MAPPED_MM)
     traced = plaque_mask(along_mm, wall.thickness_mm, wall.seen, believed)
     # The curves are lost, as under calcium, or run through what the survey sees.

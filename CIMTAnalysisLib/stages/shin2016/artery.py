@@ -1,12 +1,14 @@
 """The paper's two locations as the pipeline takes them, and the checks that the paper does not make."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from CIMTAnalysisLib.clip import Picture, Region
 from CIMTAnalysisLib.geometry import Floats, fit_smooth
-from CIMTAnalysisLib.stages.models import ModelSet
+from CIMTAnalysisLib.stages.networks import Networks
 from CIMTAnalysisLib.stages.roi.artery import MIN_LENGTH_MM, Artery
 from CIMTAnalysisLib.stages.shin2016 import roi
 from CIMTAnalysisLib.stages.shin2016.settings import Settings
@@ -20,10 +22,17 @@ _LUMEN_SEARCH_MM = 14.0
 _PROFILE_STEP_MM = 0.1
 
 
-def locate_artery(picture: Picture, region: Region, models: ModelSet) -> Artery | None:
-    settings = Settings.of(models)
+@dataclass(frozen=True, eq=False)
+class ArteryWithRoi(Artery):
+    """The paper's network also finds the ROI's centre. It finds no near wall, so that is drawn parallel to the far."""
+
+    roi_x_px: float
+
+
+def locate_artery(picture: Picture, region: Region, networks: Networks) -> Artery | None:
+    settings = Settings.of(networks)
     overview = roi.make_overview(picture, region, settings.roi_patch_mm)
-    maps = roi.confidence_maps(overview, region, models)
+    maps = roi.location_maps(overview, region, networks)
     bulb_mm, centre_mm = locate(maps, settings.bulb_radius_mm)
     if centre_mm is None:
         return None
@@ -48,11 +57,12 @@ def locate_artery(picture: Picture, region: Region, models: ModelSet) -> Artery 
     bulb_px = None if bulb_mm is None else float(bulb_mm[0] / region.spacing_mm[0])
     side = 0 if bulb_px is None else int(np.sign(bulb_px - centre_px))
     in_bulb = (maps.bulb * wall)[:, columns].max(axis=0).astype(float)
-    diameter_mm = rough_diameter_mm(picture, far_px[np.abs(x_px - centre_px) * region.spacing_mm[0] < 8], region)
-    return Artery(region, far_px, None, confidence, in_bulb, bulb_px, side, centre_px, diameter_mm)
+    height_mm = lumen_height_mm(picture, far_px[np.abs(x_px - centre_px) * region.spacing_mm[0] < 8], region)
+    near_px = far_px - (0, height_mm / region.spacing_mm[1])
+    return ArteryWithRoi(region, far_px, near_px, confidence, in_bulb, bulb_px, side, upside_down=0, roi_x_px=centre_px)
 
 
-def locate(maps: roi.ConfidenceMaps, radius_mm: float) -> tuple[Floats | None, Floats | None]:
+def locate(maps: roi.LocationMaps, radius_mm: float) -> tuple[Floats | None, Floats | None]:
     """The bulb and the ROI by Eq. 1. The paper's clips all show a bulb; without one the ROI is unconstrained."""
     bulb_mm = roi.locate_bulb(maps)
     if bulb_mm is not None and maps.bulb[roi.largest_component(maps.bulb)].max() >= MIN_BULB_CONFIDENCE:
@@ -62,8 +72,8 @@ def locate(maps: roi.ConfidenceMaps, radius_mm: float) -> tuple[Floats | None, F
     return None, roi.locate_unconstrained(maps)
 
 
-def rough_diameter_mm(picture: Picture, far_px: Floats, region: Region) -> float:
-    """From the far wall up to the first bright layer. It only shows up a wrong spacing or a wall without a lumen."""
+def lumen_height_mm(picture: Picture, far_px: Floats, region: Region) -> float:
+    """From the far wall straight up to the first bright layer. It is only good enough to reveal a wrong spacing."""
     heights_mm = np.arange(-1, _LUMEN_SEARCH_MM, _PROFILE_STEP_MM)
     x_px = np.linspace(far_px[0, 0], far_px[-1, 0], 100)
     y_px = np.interp(x_px, *far_px.T) - heights_mm[:, None] / region.spacing_mm[1]
@@ -71,5 +81,4 @@ def rough_diameter_mm(picture: Picture, far_px: Floats, region: Region) -> float
     profile: NDArray = cv2.blur(cv2.remap(picture, x, y, cv2.INTER_LINEAR), (1, 3)).mean(axis=1)
     darkest = int(np.where((heights_mm > 1) & (heights_mm < 4), profile, np.inf).argmin())
     bright = profile[darkest] + 0.4 * (min(profile[:darkest].max(), profile[darkest:].max()) - profile[darkest])
-    slope = (far_px[-1, 1] - far_px[0, 1]) * region.spacing_mm[1] / (np.ptp(x_px) * region.spacing_mm[0] + 1e-9)
-    return float(heights_mm[darkest + (profile[darkest:] > bright).argmax()] / np.hypot(1, slope))
+    return float(heights_mm[darkest + (profile[darkest:] > bright).argmax()])

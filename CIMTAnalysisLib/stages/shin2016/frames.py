@@ -8,7 +8,7 @@ import numpy as np
 from CIMTAnalysisLib.clip import Clip
 from CIMTAnalysisLib.geometry import Floats
 from CIMTAnalysisLib.stages.frames.peaks import peak_frames
-from CIMTAnalysisLib.stages.models import ModelSet, Stage
+from CIMTAnalysisLib.stages.networks import Networks, Stage
 from CIMTAnalysisLib.stages.shin2016.settings import Settings
 from CIMTAnalysisLib.stages.shin2016.wavelets import MAX_SHIFT_PX, Differences, binarised, cursor_differences
 from CIMTAnalysisLib.stages.shin2016.windows import classify
@@ -26,10 +26,10 @@ MAX_TRACE_PX = 128
 """What changes more rows than this is moving tissue."""
 
 
-def find_r_peaks(clip: Clip, models: ModelSet) -> tuple[tuple[int, ...], Floats]:
+def find_r_peaks(clip: Clip, networks: Networks) -> tuple[tuple[int, ...], Floats]:
     """The frames and the smoothed signal; no frames unless a black cursor runs over an ECG."""
-    signals = [probability_signal(found, models) for found in black_cursors(clip)]
-    signal = smoothed(combined(signals, clip.frame_count), Settings.of(models).smoothing_frames)
+    signals = [probability_signal(found, networks) for found in black_cursors(clip)]
+    signal = smoothed(combined(signals, clip.frame_count), Settings.of(networks).smoothing_frames)
     return peak_frames(signal, THRESHOLD), signal
 
 
@@ -47,12 +47,12 @@ def black_cursors(clip: Clip) -> list[Differences]:
     ]
 
 
-def probability_signal(differences: Differences, models: ModelSet) -> Floats:
+def probability_signal(differences: Differences, networks: Networks) -> Floats:
     """For each frame, the mean probability of its shifted patches."""
-    threshold = Settings.of(models).binarisation
+    threshold = Settings.of(networks).binarisation
     by_moment = np.array(
         [
-            classify(binarised(differences.patches(moment, SHIFTS_PX), threshold), models, Stage.FRAMES)[:, 1].mean()
+            classify(binarised(differences.patches(moment, SHIFTS_PX), threshold), networks, Stage.FRAMES)[:, 1].mean()
             for moment in range(len(differences.present_px) + 1)
         ],
         float,

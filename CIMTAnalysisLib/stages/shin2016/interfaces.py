@@ -5,9 +5,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from CIMTAnalysisLib.clip import Picture
-from CIMTAnalysisLib.stages.interfaces.maps import Maps
+from CIMTAnalysisLib.stages.interfaces.maps import ConfidenceMaps
 from CIMTAnalysisLib.stages.interfaces.strip import COLUMN_MM, ROW_MM, Strip, network_input
-from CIMTAnalysisLib.stages.models import ModelSet, Stage
+from CIMTAnalysisLib.stages.networks import Networks, Stage
 from CIMTAnalysisLib.stages.shin2016.settings import Settings
 from CIMTAnalysisLib.stages.shin2016.windows import PATCH_PX, classify_densely
 
@@ -29,18 +29,20 @@ def resampled_strip(pixels: Picture, patch_mm: float) -> Picture:
     return _scaled(levelled, scale, size)
 
 
-def interface_maps(strip: Strip, models: ModelSet) -> Maps:
+def interface_maps(strip: Strip, networks: Networks) -> ConfidenceMaps:
     """The paper's network knows the far wall only."""
-    patch_mm = Settings.of(models).interface_patch_mm
+    patch_mm = Settings.of(networks).interface_patch_mm
     scale = strip_scale(patch_mm)
     # Windows closer together than the strip's own pixels would add nothing.
     column_step, row_step = (max(step for step in (1, 2, 4) if step <= max(s + 0.01, 1)) for s in scale)
-    dense = classify_densely(resampled_strip(strip.pixels, patch_mm), models, Stage.INTERFACES, (row_step, column_step))
+    dense = classify_densely(
+        resampled_strip(strip.pixels, patch_mm), networks, Stage.INTERFACES, (row_step, column_step)
+    )
     size = np.array(strip.pixels.shape[::-1])
     confidence = np.array([_scaled(dense[kind], (column_step, row_step) / scale, size) for kind in (LI, MA)])
     pull = confidence**SHARPNESS + np.float32(1e-12)
     visible = confidence.max(axis=1).min(axis=0) * (strip.pixels.max(axis=0) > 0)
-    return Maps(strip, pull / pull.sum(axis=1, keepdims=True), visible)
+    return ConfidenceMaps(strip, pull / pull.sum(axis=1, keepdims=True), visible)
 
 
 def _scaled(image: NDArray, scale: NDArray, size: NDArray) -> NDArray:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.stages.models import ModelSet
+from CIMTAnalysisLib.stages.networks import Networks
 
 
 @dataclass(frozen=True)
@@ -19,8 +19,8 @@ class Settings:
     interface_patch_mm: float = 0.36
 
     @classmethod
-    def of(cls, models: ModelSet) -> "Settings":
+    def of(cls, networks: Networks) -> "Settings":
         try:
-            return cls(**models.parameters["settings"])
+            return cls(**networks.parameters["settings"])
         except (KeyError, TypeError) as error:
-            raise CimtError(f"The model set {models.name} has no readable settings: {error}.", "models") from error
+            raise CimtError(f"The model set {networks.name} has no readable settings: {error}.", "models") from error

@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from CIMTAnalysisLib.clip import Picture
-from CIMTAnalysisLib.stages.models import ModelSet, Stage
+from CIMTAnalysisLib.stages.networks import Networks, Stage
 
 PATCH_PX = 35
 """Table 1's 32 cuts the last pooling window at a patch's edge, so that neighbours could not share their work."""
@@ -28,14 +28,14 @@ def windows(picture: Picture) -> Picture:
     return sliding_window_view(_padded(picture), (PATCH_PX, PATCH_PX))
 
 
-def classify(patches: Picture, models: ModelSet, stage: Stage) -> NDArray[np.float32]:
+def classify(patches: Picture, networks: Networks, stage: Stage) -> NDArray[np.float32]:
     """Class probabilities of each patch, shaped (patch, class)."""
     batches = (patches[start : start + _BATCH] for start in range(0, len(patches), _BATCH))
-    return np.concatenate([_probabilities(batch, models, stage)[..., 0, 0] for batch in batches])
+    return np.concatenate([_probabilities(batch, networks, stage)[..., 0, 0] for batch in batches])
 
 
 def classify_densely(
-    picture: Picture, models: ModelSet, stage: Stage, steps_px: tuple[int, int] = (1, 1)
+    picture: Picture, networks: Networks, stage: Stage, steps_px: tuple[int, int] = (1, 1)
 ) -> NDArray[np.float32]:
     """What `classify` gives for `windows(picture)[::row step, ::column step]`, shaped (class, row, column).
 
@@ -45,22 +45,22 @@ def classify_densely(
     padded = _padded(picture)
     starts = range(0, picture.shape[1], _PIECE_PX)
     pieces = (padded[:, start : start + _PIECE_PX + PATCH_PX - 1] for start in starts)
-    return np.concatenate([_stitched(piece, models, stage, steps_px) for piece in pieces], axis=2)
+    return np.concatenate([_stitched(piece, networks, stage, steps_px) for piece in pieces], axis=2)
 
 
-def _stitched(padded: Picture, models: ModelSet, stage: Stage, steps_px: tuple[int, int]) -> NDArray[np.float32]:
+def _stitched(padded: Picture, networks: Networks, stage: Stage, steps_px: tuple[int, int]) -> NDArray[np.float32]:
     height, width = (side - PATCH_PX + 1 for side in padded.shape)
     rows, columns = (range(0, STRIDE_PX, step) for step in steps_px)
     roomy = np.pad(padded, (0, STRIDE_PX))
     shifted = np.array([roomy[y:, x:][: padded.shape[0], : padded.shape[1]] for y in rows for x in columns])
-    passes = _probabilities(shifted, models, stage)
+    passes = _probabilities(shifted, networks, stage)
     by_shift = passes.reshape(len(rows), len(columns), *passes.shape[1:]).transpose(2, 3, 0, 4, 1)
     stitched = by_shift.reshape(len(by_shift), passes.shape[2] * len(rows), -1)
     return stitched[:, : -(-height // steps_px[0]), : -(-width // steps_px[1])]
 
 
-def _probabilities(pictures: Picture, models: ModelSet, stage: Stage) -> NDArray[np.float32]:
-    logits = models.run(stage, network_input(pictures[:, None].astype(np.float32)))
+def _probabilities(pictures: Picture, networks: Networks, stage: Stage) -> NDArray[np.float32]:
+    logits = networks.run(stage, network_input(pictures[:, None].astype(np.float32)))
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     return odds / odds.sum(axis=1, keepdims=True)
 

@@ -11,7 +11,7 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from CIMTAnalysisLib.clip import Picture
-from CIMTAnalysisLib.stages.models import Stage
+from CIMTAnalysisLib.stages.networks import Stage
 from CIMTAnalysisLib.stages.shin2016.windows import network_input
 from CIMTAnalysisLib.training.export import best_device, save_network
 from CIMTAnalysisLib.training.shin2016.network import lenet

@@ -7,7 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from CIMTAnalysisLib.stages.models import Method, Stage, write_description
+from CIMTAnalysisLib.stages.models import write_description
+from CIMTAnalysisLib.stages.networks import Stage
 from CIMTAnalysisLib.stages.shin2016.settings import Settings
 from CIMTAnalysisLib.stages.shin2016.wavelets import binarised
 from CIMTAnalysisLib.training.default_set import WALL_STAGES, workspace
@@ -58,4 +59,4 @@ def make_task(
 
 
 def describe(out: Path, settings: Settings, trained_on: Sequence[str]) -> None:
-    write_description(out, out.name, Method.SHIN2016, {"settings": asdict(settings), "trained_on": trained_on})
+    write_description(out, out.name, "shin2016", {"settings": asdict(settings), "trained_on": trained_on})

@@ -2,7 +2,7 @@
 
 from torch import nn
 
-from CIMTAnalysisLib.stages.models import Stage
+from CIMTAnalysisLib.stages.networks import Stage
 
 
 def lenet(stage: Stage) -> nn.Sequential:

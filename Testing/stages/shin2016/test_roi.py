@@ -3,12 +3,12 @@ import pytest
 
 from CIMTAnalysisLib.clip import Region
 from CIMTAnalysisLib.stages.shin2016 import roi
-from CIMTAnalysisLib.stages.shin2016.artery import locate, rough_diameter_mm
+from CIMTAnalysisLib.stages.shin2016.artery import locate, lumen_height_mm
 
 
 def blank_maps():
     """One millimetre a pixel."""
-    return roi.ConfidenceMaps(*np.zeros((2, 30, 60)), np.stack(np.meshgrid(np.arange(60.0), np.arange(30.0)), -1))
+    return roi.LocationMaps(*np.zeros((2, 30, 60)), np.stack(np.meshgrid(np.arange(60.0), np.arange(30.0)), -1))
 
 
 @pytest.fixture
@@ -59,4 +59,4 @@ def test_the_rough_diameter_reaches_the_first_bright_layer_above_the_lumen():
     picture = np.full((200, 200), 90, np.uint8)
     picture[80:150], picture[10:60] = 10, 5
     far_px = np.array([[20.0, 150], [180, 150]])
-    assert rough_diameter_mm(picture, far_px, Region(0, 0, 200, 200, (0.1, 0.1))) == pytest.approx(7, abs=0.2)
+    assert lumen_height_mm(picture, far_px, Region(0, 0, 200, 200, (0.1, 0.1))) == pytest.approx(7, abs=0.2)

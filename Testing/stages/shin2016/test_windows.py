@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from CIMTAnalysisLib.stages.models import Method, Stage, load_models, write_description
+from CIMTAnalysisLib.stages.models import load_models, write_description
+from CIMTAnalysisLib.stages.networks import Stage
 from CIMTAnalysisLib.stages.shin2016.windows import classify, classify_densely, network_input, windows
 from CIMTAnalysisLib.training.export import save_network
 from CIMTAnalysisLib.training.shin2016.network import lenet
@@ -16,7 +17,7 @@ def random_set(tmp_path_factory):
     networks = {Stage.FRAMES: lenet(Stage.FRAMES), Stage.ROI: lenet(Stage.ROI)}
     for (stage, network), side in zip(networks.items(), (32, 35), strict=True):
         save_network(network, torch.zeros(1, 1, side, side), folder, stage)
-    write_description(folder, "random", Method.SHIN2016)
+    write_description(folder, "random", "shin2016")
     return load_models(folder), networks
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import slicer
 from PySide6 import QtCore, QtGui, QtTest
+from support.dicom_writer import write_dicom
 from support.slicer_host import nodes, widgets
 from support.slicer_host.panel_fixtures import click, type_into
 from support.slicer_host.view import SliceView
@@ -18,7 +19,6 @@ from CIMTAnalysisLib.cohort.decisions import DecisionLog
 from CIMTAnalysisLib.panel.cohort import reviewing
 from CIMTAnalysisLib.report import write_csv
 from CIMTAnalysisLib.scene.layouts import BASELINE_VIEW, show_side_by_side
-from CIMTAnalysisLib.simulation.dicom_writer import write_dicom
 
 __all__ = ["beside", "measured_study", "reader", "study"]
 

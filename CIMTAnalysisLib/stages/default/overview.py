@@ -7,10 +7,11 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from CIMTAnalysisLib.clip import Picture, Region
 from CIMTAnalysisLib.geometry import Floats
-from CIMTAnalysisLib.stages.models import ModelSet, Stage, sigmoid
+from CIMTAnalysisLib.stages.networks import Networks, Stage
 
 STEP_MM = (0.3, 0.15)
 """Finer in depth, to keep the double line that tells an artery's wall from a vein's."""
@@ -58,6 +59,6 @@ def network_input(pixels: Any) -> Any:
     return pixels / 64 - 1
 
 
-def survey_maps(overview: Overview, models: ModelSet) -> NDArray[np.float32]:
+def overview_maps(overview: Overview, networks: Networks) -> NDArray[np.float32]:
     """Probabilities shaped (channel, row, column)."""
-    return sigmoid(models.run_both_ways(Stage.ROI, network_input(overview.pixels[None, None].astype(np.float32)))[0])
+    return expit(networks.run_both_ways(Stage.ROI, network_input(overview.pixels[None, None].astype(np.float32)))[0])

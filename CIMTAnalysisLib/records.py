@@ -1,4 +1,4 @@
-"""Frozen dataclasses to and from JSON values."""
+"""Stored data: frozen dataclasses to and from JSON values, and the check of a stored format's version."""
 
 from collections.abc import Callable
 from dataclasses import asdict
@@ -7,15 +7,27 @@ from functools import cache
 from types import UnionType
 from typing import Any, Self, Union, get_args, get_origin, get_type_hints
 
+from CIMTAnalysisLib.errors import CimtError
+
 Converter = Callable[[Any], Any]
 
 
+def check_format_version(found: int, supported: int, what: object, code: str) -> None:
+    """Refuse what a later release stored. `what` names it for the user, and `code` is the error's code."""
+    if found > supported:
+        raise CimtError(f"{what} was written by a newer CIMTAnalysis. Update this one to open it.", code)
+
+
 class Record:
+    """A base for dataclasses that are stored as JSON."""
+
     def to_dict(self) -> dict[str, Any]:
+        """The fields as plain values that `json.dumps` accepts."""
         return asdict(self)  # type: ignore[call-overload]
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> Self:
+        """The reverse of `to_dict`. A field that an earlier release did not store gets its default."""
         record: type = cls
         return cls(**{name: convert(values[name]) for name, convert in _converters(record) if name in values})
 

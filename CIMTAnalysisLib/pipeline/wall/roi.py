@@ -8,10 +8,11 @@ import numpy as np
 from CIMTAnalysisLib.clip import Spacing
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.geometry import Floats, at_columns
-from CIMTAnalysisLib.pipeline.location import Origin, Stretch, along_wall_mm
-from CIMTAnalysisLib.pipeline.options import Box, Corrections, Interface, Options, Point, Tracing
+from CIMTAnalysisLib.pipeline.corrections import Box, Corrections, Interface, Point, Tracing
+from CIMTAnalysisLib.pipeline.options import Options
 from CIMTAnalysisLib.pipeline.result import RoiSource
-from CIMTAnalysisLib.pipeline.views import View, Views, on_wall
+from CIMTAnalysisLib.pipeline.wall.placement import BulbOrigin, RoiEnds
+from CIMTAnalysisLib.pipeline.wall.tracer import TracedWall, WallTracer
 from CIMTAnalysisLib.stages.interfaces.snakes import Trace, constrain
 from CIMTAnalysisLib.stages.interfaces.strip import COLUMN_MM
 
@@ -20,8 +21,8 @@ MIN_WIDTH_MM = 1.0
 
 
 @dataclass(frozen=True, eq=False)
-class Site:
-    view: View
+class TracedRoi:
+    wall: TracedWall
     trace: Trace
     """The curves inside the ROI."""
     box_px: Box
@@ -37,53 +38,58 @@ class Site:
         return self.trace is not self.unpinned or self.unpinned.is_drawn
 
 
-def make_site(
-    views: Views, index: int, origin: Origin | None, stretch: Stretch | None, options: Options, corrections: Corrections
-) -> Site | None:
+def trace_roi(
+    tracer: WallTracer,
+    index: int,
+    origin: BulbOrigin | None,
+    ends: RoiEnds | None,
+    options: Options,
+    corrections: Corrections,
+) -> TracedRoi | None:
     """None when the frame shows no wall and the user has not pointed one out."""
-    view, box_px, source = views.whole(index), None, RoiSource.USER
+    wall, box_px, source = tracer.far_wall(index), None, RoiSource.USER
     tracing = next((tracing for tracing in corrections.tracings if tracing.frame == index), None)
     if tracing is not None:
-        region = views.region_at(*tracing.ma_px[0]) if tracing.ma_px else views.regions[0]
+        region = tracer.region_at(*tracing.ma_px[0]) if tracing.ma_px else tracer.regions[0]
         trace = _drawn(tracing, region.spacing_mm)
-        view = view or View(index, region, trace, None)
+        wall = wall or TracedWall(index, region, trace, None)
     elif corrections.roi is not None:
         moved = corrections.roi.box_px + np.tile(
-            views.drift_px(corrections.roi.frame, index, corrections.roi.box_px), 2
+            tracer.drift_px(corrections.roi.frame, index, corrections.roi.box_px), 2
         )
         left, top, right, bottom = moved.tolist()
         box_px = left, top, right, bottom
-        columns_px = _inside(views, (left, right))
-        view = views.in_box(index, (columns_px[0], top, columns_px[1], bottom))
-        trace = view.trace.between(*columns_px)
-    elif view is None or stretch is None:
+        columns_px = _inside(tracer, (left, right))
+        wall = tracer.in_box(index, (columns_px[0], top, columns_px[1], bottom))
+        trace = wall.trace.between(*columns_px)
+    elif wall is None or ends is None:
         return None
     else:
         if options.columns is None:
-            source = RoiSource.BULB if stretch.from_bulb else RoiSource.BEST_SEGMENT
-        followed = np.add(stretch.columns_px, views.drift_px(stretch.frame, index)[0]).tolist()
-        columns_px = _inside(views, options.columns or followed)
-        view = views.reaching(view, *columns_px)
-        trace = view.trace.between(*columns_px)
+            source = RoiSource.BULB if ends.span.from_bulb else RoiSource.BEST_SEGMENT
+        followed = np.add(ends.columns_px, tracer.drift_px(ends.frame, index)[0]).tolist()
+        columns_px = _inside(tracer, options.columns or followed)
+        wall = tracer.reaching(wall, *columns_px)
+        trace = wall.trace.between(*columns_px)
 
     pins = [pin for pin in corrections.pins if pin.frame == index]
     unpinned = trace
     trace = constrain(trace, *([pin.point_px for pin in pins if pin.interface == side] for side in Interface))
     bulb_px, offset_mm = None, None
     if origin is not None:
-        bulb_px = on_wall(view, origin.x_px + views.drift_px(origin.frame, index)[0])
+        bulb_px = wall.point_at(origin.x_px + tracer.drift_px(origin.frame, index)[0])
         if corrections.bulb is not None and corrections.bulb.frame == index:
             bulb_px = corrections.bulb.point_px or bulb_px
         nearer_end_px = trace.x_px[-1 if origin.side > 0 else 0]
-        offset_mm = origin.side * (along_wall_mm(view, bulb_px[0]) - along_wall_mm(view, nearer_end_px))
+        offset_mm = origin.side * (wall.position_mm(bulb_px[0]) - wall.position_mm(nearer_end_px))
     box_px = box_px or box_around(trace.li_px, trace.ma_px, trace.spacing_mm)
-    return Site(view, trace, box_px, source, bulb_px, offset_mm, unpinned)
+    return TracedRoi(wall, trace, box_px, source, bulb_px, offset_mm, unpinned)
 
 
-def _inside(views: Views, columns_px: Sequence[float]) -> tuple[float, float]:
-    width = views.clip.size_px[0]
+def _inside(tracer: WallTracer, columns_px: Sequence[float]) -> tuple[float, float]:
+    width = tracer.clip.size_px[0]
     left, right = np.clip(columns_px, 0, width - 1).tolist()
-    if (right - left) * views.regions[0].spacing_mm[0] < MIN_WIDTH_MM:
+    if (right - left) * tracer.regions[0].spacing_mm[0] < MIN_WIDTH_MM:
         raise CimtError(
             f"The ROI must cover at least {MIN_WIDTH_MM:g} mm of the picture, whose columns are 0 to {width - 1}.",
             "roi_outside",

@@ -4,24 +4,23 @@ The echoes give each wall's motion, pulse included. The network then traces each
 them, and only the curves' offsets from that guide are smoothed in time, so smoothing cannot flatten the pulse.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import median_filter
 
 from CIMTAnalysisLib.clip import Picture, Spacing
-from CIMTAnalysisLib.geometry import Floats, at_columns, extended, fit_smooth, running_median
-from CIMTAnalysisLib.pipeline.views import View, Views
+from CIMTAnalysisLib.geometry import Floats, at_columns, extended, fit_smooth
+from CIMTAnalysisLib.pipeline.progress import Progress, part_of
+from CIMTAnalysisLib.pipeline.wall.tracer import TracedWall, WallTracer
 from CIMTAnalysisLib.stages.frames.echoes import follow_walls, outwards
 from CIMTAnalysisLib.stages.frames.pulse import end_diastoles
-from CIMTAnalysisLib.stages.interfaces.maps import confidence_maps
 from CIMTAnalysisLib.stages.interfaces.snakes import MIN_GAP_MM, Trace, settle
 from CIMTAnalysisLib.stages.interfaces.steadying import steady
 from CIMTAnalysisLib.stages.interfaces.strip import COLUMN_MM, Wall, cut_strip
 from CIMTAnalysisLib.stages.roi.drift import SEARCH_MM, wall_drift_px
 
-Progress = Callable[[float], None]
 WALLS = (Wall.NEAR, Wall.FAR)
 CONTEXT_MM = 1.2
 """Traced on either side of the ROI; with it, 10 mm just fill a strip of 64 columns."""
@@ -62,12 +61,12 @@ class Track:
         return near, far
 
 
-def track(views: Views, view: View, near: Trace, roi: Trace, progress: Progress) -> Track:
+def track(tracer: WallTracer, far: TracedWall, near: Trace, roi: Trace, progress: Progress) -> Track:
     """Follow the walls over the ROI of one frame through the whole clip."""
-    frames, spacing_mm = views.clip.frames, view.region.spacing_mm
-    guides = _guide(near, roi), _guide(view.trace, roi)
-    sideways_px = _sideways_px(frames, view.index, guides[1], spacing_mm, lambda done: progress(0.05 * done))
-    ends_px = follow_walls(frames, view.index, guides, spacing_mm, sideways_px, lambda done: progress(0.05 + done / 10))
+    frames, spacing_mm = tracer.clip.frames, far.region.spacing_mm
+    guides = _guide(near, roi), _guide(far.trace, roi)
+    sideways_px = _sideways_px(frames, far.index, guides[1], spacing_mm, part_of(progress, 0, 0.05))
+    ends_px = follow_walls(frames, far.index, guides, spacing_mm, sideways_px, part_of(progress, 0.05, 0.15))
     indices = np.flatnonzero(np.isfinite(ends_px[:, 0, 0]))
     beat_frames = _beat_frames(np.mean(guides[1] - guides[0], axis=0)[1] + np.diff(ends_px.mean(axis=2))[:, 0])
 
@@ -83,24 +82,24 @@ def track(views: Views, view: View, near: Trace, roi: Trace, progress: Progress)
     for first in range(0, len(indices), size):
         progress(0.15 + 0.85 * first / len(indices))
         group = {index: moved(index, guides[0][:, 0]) for index in indices[first : first + size].tolist()}
-        traced[first : first + size] = _traced(views, group, rest_px[first], spacing_mm)
+        traced[first : first + size] = _traced(tracer, group, rest_px[first], spacing_mm)
 
     shown = traced[:, 1, 3].mean(axis=1)
-    kept = shown >= MIN_VISIBLE_SHARE * shown[indices == view.index]
+    kept = shown >= MIN_VISIBLE_SHARE * shown[indices == far.index]
     offsets_mm = steady(traced[kept, :, :2], traced[kept, :, 2:3], beat_frames)
     offsets_mm[:, :, 0] = np.minimum(offsets_mm[:, :, 0], offsets_mm[:, :, 1] - MIN_GAP_MM)
     y_px = rest_px[kept, :, None, :, 1] + offsets_mm * np.reshape(WALLS, (2, 1, 1)) / spacing_mm[1]
     return Track(indices[kept], rest_px[kept, 0, :, 0], y_px, traced[kept, :, 3].mean(axis=0), spacing_mm)
 
 
-def _traced(views: Views, guides_px: dict[int, Floats], rest_px: Floats, spacing_mm: Spacing) -> Floats:
+def _traced(tracer: WallTracer, guides_px: dict[int, Floats], rest_px: Floats, spacing_mm: Spacing) -> Floats:
     """For each wall, from the mean of some frames: how far LI and MA lie outside the guide, clarity and visibility."""
     strips = []
     for side, wall in enumerate(WALLS):
-        cut = [cut_strip(views.clip.frames[index], both[side], spacing_mm, wall) for index, both in guides_px.items()]
+        cut = [cut_strip(tracer.clip.frames[index], both[side], spacing_mm, wall) for index, both in guides_px.items()]
         strips.append(replace(cut[0], pixels=np.mean([strip.pixels for strip in cut], axis=0).round().astype(np.uint8)))
     walls = []
-    for maps, (x_px, y_px) in zip(confidence_maps(strips, views.models, False), rest_px.swapaxes(1, 2), strict=True):
+    for maps, (x_px, y_px) in zip(tracer.method.interface_maps(strips, False), rest_px.swapaxes(1, 2), strict=True):
         trace = settle(maps).at(x_px)
         offsets_mm = (np.array([trace.li_px, trace.ma_px])[..., 1] - y_px) * maps.strip.wall * spacing_mm[1]
         walls.append([*offsets_mm, trace.clarity, trace.visible])
@@ -139,7 +138,7 @@ def _sideways_px(frames: Picture, start: int, wall_px: Floats, spacing_mm: Spaci
             stepped_px = seen_from(neighbour, at)
             if unmatched or abs(stepped_px[0] - shifts_px[at, 0]) * spacing_mm[0] > SUDDEN_DRIFT_MM:
                 shifts_px[at], key = stepped_px, neighbour
-    sideways_px = np.interp(np.arange(len(frames)), indices, running_median(shifts_px[:, 0], 1))
+    sideways_px = np.interp(np.arange(len(frames)), indices, median_filter(shifts_px[:, 0], 3, mode="nearest"))
     return sideways_px - sideways_px[start]
 
 

@@ -1,17 +1,21 @@
 """From curves to numbers."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from CIMTAnalysisLib.geometry import Floats, arc_length, point_distances
-from CIMTAnalysisLib.pipeline.options import Point
+from CIMTAnalysisLib.pipeline.corrections import Point
 from CIMTAnalysisLib.pipeline.result import FrameResult
-from CIMTAnalysisLib.pipeline.sites import Site
+from CIMTAnalysisLib.pipeline.wall.roi import TracedRoi
 from CIMTAnalysisLib.stages.interfaces.snakes import Trace
 
+MIN_SEEN_MM = 2.0
+"""A frame that shows less wall than this inside the ROI is left out."""
 MIN_NEAR_WALL_SHARE = 0.3
+"""A diameter needs both walls to be seen over this share of the ROI."""
 
 
 def rounded(value: Any) -> float:
@@ -33,6 +37,16 @@ def seen_length_mm(trace: Trace) -> float:
     return float(steps @ (trace.seen[1:] / 2 + trace.seen[:-1] / 2))
 
 
+def measurable_trace(roi: TracedRoi, placed_by_user: bool) -> Trace | None:
+    """The ROI's curves, or None if too little of them can be seen.
+
+    An ROI that the user placed is measured all the same, and its quality says how little shows there.
+    """
+    if seen_length_mm(roi.trace) >= MIN_SEEN_MM or roi.trace.seen.all():
+        return roi.trace
+    return replace(roi.trace, visible=np.ones_like(roi.trace.visible)) if placed_by_user else None
+
+
 def diameters_mm(far: Trace, near: Trace | None) -> tuple[float, float] | None:
     """The lumen's and the inter-adventitial diameter over `far`, square to the walls; None if the near wall is lost."""
     if near is None:
@@ -47,15 +61,15 @@ def diameters_mm(far: Trace, near: Trace | None) -> tuple[float, float] | None:
     return lumen, outer
 
 
-def measure_frame(site: Site, near: Trace | None, trace: Trace) -> FrameResult:
-    """`trace` is the site's own, or the same with more of it taken as seen."""
+def measure_frame(roi: TracedRoi, near: Trace | None, trace: Trace) -> FrameResult:
+    """`trace` is the roi's own, or the same with more of it taken as seen."""
     thickness = trace.thickness_mm[trace.seen]
     vertical = (trace.ma_px - trace.li_px)[trace.seen, 1] * trace.spacing_mm[1]
     lumen_mm, outer_mm = diameters_mm(trace, near) or (None, None)
     return FrameResult(
-        index=site.view.index,
-        bulb_px=site.bulb_px,
-        roi_px=site.box_px,
+        index=roi.wall.index,
+        bulb_px=roi.bulb_px,
+        roi_px=roi.box_px,
         li_px=points(trace.li_px),
         ma_px=points(trace.ma_px),
         thickness_mm=tuple(map(rounded, trace.thickness_mm)),
@@ -66,7 +80,7 @@ def measure_frame(site: Site, near: Trace | None, trace: Trace) -> FrameResult:
         imt_min_mm=rounded(thickness.min()),
         imt_sd_mm=rounded(thickness.std()),
         length_mm=round(seen_length_mm(trace), 2),
-        quality=round(_quality(site), 3),
+        quality=round(_quality(roi), 3),
         lumen_diameter_mm=lumen_mm,
         interadventitial_diameter_mm=outer_mm,
     )
@@ -84,12 +98,12 @@ def clip_values(frames: Sequence[FrameResult]) -> dict[str, Any]:
     }
 
 
-def _quality(site: Site) -> float:
+def _quality(roi: TracedRoi) -> float:
     """The clarity of what was measured, less for a wall that is partly hidden or doubtfully the artery's."""
-    trace, artery = site.trace, site.view.artery
+    trace, artery = roi.trace, roi.wall.artery
     if not trace.seen.any():
         return 0.0
     value = trace.clarity[trace.seen].mean() * np.sqrt(trace.seen.mean())
     if artery is not None and not trace.is_drawn:
-        value *= np.interp(trace.x_px[trace.seen], artery.far_px[:, 0], artery.confidence).mean()
+        value *= artery.along(trace.x_px[trace.seen], artery.confidence).mean()
     return float(value)

@@ -22,7 +22,7 @@ MIN_FALL_SHARE = 0.4
 Span = tuple[int, int]
 
 
-def whole_beats(eufs: Sequence[int], lumen_mm: Floats) -> list[tuple[Span, float]]:
+def followed_beats(eufs: Sequence[int], lumen_mm: Floats) -> list[tuple[Span, float]]:
     """Each beat that was followed past its peak, with its distension. Lost frames are NaN."""
     usual = np.median(np.diff(eufs)) if len(eufs) > 1 else len(lumen_mm)
     lead = math.ceil(LEAD_BEATS * usual)

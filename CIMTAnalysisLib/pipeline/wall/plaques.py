@@ -5,21 +5,21 @@ from collections.abc import Sequence
 import numpy as np
 
 from CIMTAnalysisLib.geometry import Floats, runs
-from CIMTAnalysisLib.pipeline.measurement import rounded
 from CIMTAnalysisLib.pipeline.result import Plaque, PlaqueWall
-from CIMTAnalysisLib.pipeline.sites import Site
-from CIMTAnalysisLib.stages.roi.plaque import SURE_MAPPED_MM, Evidence, far_plaque, mapped_plaque
+from CIMTAnalysisLib.pipeline.wall.measurement import rounded
+from CIMTAnalysisLib.pipeline.wall.roi import TracedRoi
+from CIMTAnalysisLib.stages.roi.plaque import SURE_MAPPED_MM, PlaqueEvidence, far_plaque, mapped_plaque
 
 MAP_ERROR_MM = 0.5
 FOOT_POINTS = 3
 """The ROI may end on the foot of a plaque that it has moved away from."""
 
 
-def find_plaques(sites: Sequence[Site]) -> tuple[Plaque, ...]:
-    first = sites[0]
-    x_px, along_mm = first.view.trace.x_px, first.view.along_mm
-    followed = [(site, x_px + site.trace.x_px[0] - first.trace.x_px[0]) for site in sites]
-    far = Evidence(*np.median([_far_wall(*each) for each in followed], axis=0))
+def find_plaques(rois: Sequence[TracedRoi]) -> tuple[Plaque, ...]:
+    first = rois[0]
+    x_px, along_mm = first.wall.trace.x_px, first.wall.along_mm
+    followed = [(roi, x_px + roi.trace.x_px[0] - first.trace.x_px[0]) for roi in rois]
+    far = PlaqueEvidence(*np.median([_far_wall(*each) for each in followed], axis=0))
     near_mm = np.median([_near_wall(*each) for each in followed], axis=0)
     in_roi = (first.trace.x_px[0] < x_px) & (x_px < first.trace.x_px[-1])
 
@@ -35,7 +35,7 @@ def find_plaques(sites: Sequence[Site]) -> tuple[Plaque, ...]:
     )
 
 
-def _thickness_mm(wall: Evidence, run: slice) -> float | None:
+def _thickness_mm(wall: PlaqueEvidence, run: slice) -> float | None:
     """None if the curves miss the plaque's highest point."""
     traced_mm = wall.thickness_mm[run].max(where=wall.seen[run], initial=0)
     top = run.start + wall.mapped_mm[run].argmax()
@@ -43,17 +43,15 @@ def _thickness_mm(wall: Evidence, run: slice) -> float | None:
     return None if is_hidden or not traced_mm or wall.mapped_mm[top] > traced_mm + MAP_ERROR_MM else rounded(traced_mm)
 
 
-def _far_wall(site: Site, x_px: Floats) -> Floats:
+def _far_wall(roi: TracedRoi, x_px: Floats) -> Floats:
     """The evidence at the given columns, with the corrected curves inside the ROI."""
-    roi, whole = (
-        [np.interp(x_px, trace.x_px, values) for values in site.view.plaque_evidence(trace, vouched)]
-        for trace, vouched in ((site.trace, site.is_corrected), (site.view.trace, False))
+    inside, whole = (
+        [np.interp(x_px, trace.x_px, values) for values in roi.wall.plaque_evidence(trace, vouched)]
+        for trace, vouched in ((roi.trace, roi.is_corrected), (roi.wall.trace, False))
     )
-    return np.where((site.trace.x_px[0] <= x_px) & (x_px <= site.trace.x_px[-1]), roi, whole)
+    return np.where((roi.trace.x_px[0] <= x_px) & (x_px <= roi.trace.x_px[-1]), inside, whole)
 
 
-def _near_wall(site: Site, x_px: Floats) -> Floats:
-    artery = site.view.artery
-    if artery is None or artery.near_plaque_mm is None:
-        return np.zeros_like(x_px)
-    return np.interp(x_px, artery.far_px[:, 0], artery.near_plaque_mm)
+def _near_wall(roi: TracedRoi, x_px: Floats) -> Floats:
+    artery = roi.wall.artery
+    return np.zeros_like(x_px) if artery is None else artery.near_plaque_mm(x_px)

@@ -1,0 +1,1 @@
+"""The checks on a measurement. Each gives findings, or an error that refuses the clip."""

@@ -1,0 +1,40 @@
+"""The ways in which a measurement departs from its protocol, and other notes that leave the number in no doubt."""
+
+from collections.abc import Iterator, Sequence
+
+from CIMTAnalysisLib.pipeline.findings import Doubt, Finding
+from CIMTAnalysisLib.pipeline.result import Result, RoiSource
+from CIMTAnalysisLib.stages.roi.placement import Departure
+from CIMTAnalysisLib.stages.roi.protocols import Protocol
+
+TOLERANCE_MM = 0.6
+"""An ROI's offset and length may differ by this much from the protocol's."""
+_MOVES = {
+    Departure.PLAQUE: "The ROI moved towards the common carotid artery, to the nearest plaque-free stretch.",
+    Departure.UNCLEAR: "The ROI moved towards the common carotid artery, to where the wall can be seen.",
+    Departure.EDGE: "The ROI had to move or shrink to stay in view.",
+}
+
+
+def protocol_departures(result: Result, protocol: Protocol, move: Departure | None) -> Iterator[Finding]:
+    if not result.frame_source.knows_phase:
+        yield Finding("no_phase", "The cardiac phase is unknown.", Doubt.PROTOCOL)
+    if result.offset_mm is None:
+        clearest = ", so the clearest stretch of far wall was measured" * (result.roi_source is RoiSource.BEST_SEGMENT)
+        yield Finding("no_bulb", f"No bulb is in view{clearest}.", Doubt.PROTOCOL)
+    if move is not None:
+        yield Finding("roi_moved", _MOVES[move], Doubt.PROTOCOL)
+    elif result.offset_mm is not None and abs(result.offset_mm - protocol.offset_mm) > TOLERANCE_MM:
+        message = f"The ROI starts {result.offset_mm:.1f} mm from the bulb, not {protocol.offset_mm:g} mm."
+        yield Finding("other_offset", message, Doubt.PROTOCOL)
+    if result.length_mm is not None and abs(result.length_mm - protocol.length_mm) > TOLERANCE_MM:
+        message = f"{result.length_mm:.1f} mm of wall was measured, not {protocol.length_mm:g} mm."
+        yield Finding("other_length", message, Doubt.PROTOCOL)
+
+
+def other_notes(result: Result, frames_tried: Sequence[int]) -> Iterator[Finding]:
+    for plaque in result.plaques:
+        thickness = "not measured" if plaque.thickness_mm is None else f"{plaque.thickness_mm:.2f} mm thick"
+        yield Finding("plaque", f"Plaque on the {plaque.wall} wall, {thickness}.", Doubt.NOTHING)
+    for index in sorted(set(frames_tried) - {frame.index for frame in result.frames}):
+        yield Finding("frame_left_out", f"Frame {index} was left out: its wall cannot be seen.", Doubt.NOTHING)

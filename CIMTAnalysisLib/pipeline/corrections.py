@@ -1,0 +1,72 @@
+"""What a reader changes after an analysis."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from CIMTAnalysisLib.records import Record
+
+Point = tuple[float, float]
+"""[x, y], 0-based, in the input's own pixels."""
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom, in pixels."""
+
+
+class Interface(StrEnum):
+    LI = "li"
+    MA = "ma"
+
+
+@dataclass(frozen=True)
+class Pin(Record):
+    """A point that a curve must pass through."""
+
+    frame: int
+    interface: Interface
+    point_px: Point
+
+
+@dataclass(frozen=True)
+class Bulb(Record):
+    """The bulb's origin on one frame; the other frames follow it. Without a point, no bulb is in view."""
+
+    frame: int
+    point_px: Point | None
+
+
+@dataclass(frozen=True)
+class Roi(Record):
+    """The ROI on one frame; the other frames follow it. The wall is sought between its top and bottom."""
+
+    frame: int
+    box_px: Box
+
+
+@dataclass(frozen=True)
+class Tracing(Record):
+    """Both curves of one frame, drawn by the user and measured as they are."""
+
+    frame: int
+    li_px: tuple[Point, ...]
+    ma_px: tuple[Point, ...]
+
+
+@dataclass(frozen=True)
+class Corrections(Record):
+    """All of a reader's edits. A result follows from the clip, the options and these, so undo is an earlier value."""
+
+    frames: tuple[int, ...] | None = None
+    bulb: Bulb | None = None
+    roi: Roi | None = None
+    pins: tuple[Pin, ...] = ()
+    tracings: tuple[Tracing, ...] = ()
+
+    def __bool__(self) -> bool:
+        return self != Corrections()
+
+    @property
+    def shows_the_wall(self) -> bool:
+        """Whether the reader has pointed the wall out, by placing the ROI or by moving or drawing a curve."""
+        return bool(self.roi or self.tracings or self.pins)
+
+
+NO_CORRECTIONS = Corrections()

@@ -1,0 +1,1 @@
+"""Following the artery through every frame, for its diameter, distension and stiffness."""

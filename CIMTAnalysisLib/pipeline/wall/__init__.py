@@ -1,0 +1,1 @@
+"""Measuring the wall on the end-diastolic frames: tracing it, placing the ROI, and turning curves into numbers."""

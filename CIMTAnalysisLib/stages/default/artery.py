@@ -1,0 +1,108 @@
+"""Stage 2: from the network's maps to the artery's two walls and the bulb's origin."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from CIMTAnalysisLib.clip import Picture, Region
+from CIMTAnalysisLib.geometry import Floats, fit_smooth, runs
+from CIMTAnalysisLib.stages.default.overview import MAP_STRIDE, STEP_MM, Channel, make_overview, overview_maps
+from CIMTAnalysisLib.stages.interfaces.snakes import Trace
+from CIMTAnalysisLib.stages.networks import Networks
+from CIMTAnalysisLib.stages.roi.artery import MIN_LENGTH_MM, Artery
+from CIMTAnalysisLib.stages.roi.plaque import PlaqueEvidence
+
+COLUMN_MM, ROW_MM = (MAP_STRIDE * step for step in STEP_MM)
+MIN_ELONGATION = 1.6
+"""Length over diameter. A shorter or rounder stretch of lumen could be a vessel cut across."""
+MIN_DIAMETER_MM = 2.5
+WALL_SEARCH_MM = 1.5
+WALL_SMOOTHING_MM = 0.9
+MIN_BULB_MM = 2.4
+"""Of bulb and of common carotid artery, in view on either side of an origin."""
+MIN_BULB_PROBABILITY = 0.9
+"""Somewhere past an origin the network must be this sure; a slight flare at the edge of the picture is not."""
+
+
+@dataclass(frozen=True, eq=False)
+class MappedArtery(Artery):
+    """An artery with the height of what the network takes for plaque in each column."""
+
+    far_mapped_mm: Floats
+    near_mapped_mm: Floats
+
+    def far_plaque_evidence(self, trace: Trace) -> PlaqueEvidence:
+        mapped_mm = self.along(trace.x_px, self.far_mapped_mm)
+        return PlaqueEvidence(trace.thickness_mm, trace.visible, trace.clarity, mapped_mm)
+
+    def near_plaque_mm(self, x_px: Floats) -> Floats:
+        return self.along(x_px, self.near_mapped_mm)
+
+
+def find_artery(picture: Picture, region: Region, networks: Networks) -> Artery | None:
+    overview = make_overview(picture, region)
+    maps = overview_maps(overview, networks)
+    inside = (overview.x_px >= region.x0) & (overview.x_px <= region.x1 - 1)
+    vessel = _main_vessel(maps[Channel.VESSEL] * inside)
+    stretches = runs(vessel.sum(axis=0) * ROW_MM >= MIN_DIAMETER_MM)
+    columns = max(stretches, key=lambda run: run.stop - run.start, default=slice(0, 0))
+    x_px, maps, vessel = overview.x_px[columns], maps[..., columns], vessel[:, columns]
+    length_mm = len(x_px) * COLUMN_MM
+    if length_mm < MIN_LENGTH_MM:
+        return None
+    fills_view = len(x_px) > 0.8 * inside.sum()
+    if not fills_view and length_mm < MIN_ELONGATION * np.median(vessel.sum(axis=0)) * ROW_MM:
+        return None
+
+    rows = np.arange(len(vessel))
+    far_rows, far_strength = _wall_rows(maps[Channel.FAR_WALL], rows[-1] - vessel[::-1].argmax(axis=0))
+    near_rows, _ = _wall_rows(maps[Channel.NEAR_WALL], vessel.argmax(axis=0))
+    far_px, near_px = (np.column_stack([x_px, np.interp(wall, rows, overview.y_px)]) for wall in (far_rows, near_rows))
+    in_vessel, in_bulb = (maps[[Channel.VESSEL, Channel.BULB]] * vessel).sum(axis=1) / vessel.sum(axis=0)
+    confidence = in_vessel * np.minimum(far_strength / 0.5, 1)
+    plaque_mm, is_far = maps[Channel.PLAQUE] * vessel * ROW_MM, 2 * rows[:, None] > far_rows + near_rows
+    return MappedArtery(
+        region,
+        far_px,
+        near_px,
+        confidence,
+        in_bulb,
+        *find_origin(x_px, in_bulb),
+        upside_down=float(maps[Channel.INVERTED][vessel].mean()),
+        far_mapped_mm=plaque_mm.sum(axis=0, where=is_far, dtype=float),
+        near_mapped_mm=plaque_mm.sum(axis=0, where=~is_far, dtype=float),
+    )
+
+
+def find_origin(x_px: Floats, in_bulb: Floats) -> tuple[float | None, int]:
+    """The single step between bulb and common carotid artery that best explains the probabilities, if one does."""
+    least = round(MIN_BULB_MM / COLUMN_MM)
+    candidates = []
+    for side, x, probability in ((-1, x_px, in_bulb), (1, x_px[::-1], in_bulb[::-1])):
+        gain = np.cumsum(probability - 0.5)
+        count = int(gain.argmax()) + 1
+        if least <= count <= len(x) - least and np.sort(probability[:count])[-least:].mean() > MIN_BULB_PROBABILITY:
+            last_in, first_out = probability[count - 1 : count + 1]
+            crossing = count - 1 + (last_in - 0.5) / max(last_in - first_out, 1e-6)
+            candidates.append((gain[count - 1], float(np.interp(crossing, np.arange(len(x)), x)), side))
+    return max(candidates)[1:] if candidates else (None, 0)
+
+
+def _main_vessel(probability: NDArray) -> NDArray[np.bool_]:
+    """The connected part that the network is surest of, cut loose from whatever touches it thinly."""
+    mask = cv2.morphologyEx((probability > 0.5).astype(np.uint8), cv2.MORPH_OPEN, np.ones((5, 3), np.uint8))
+    _, parts = cv2.connectedComponents(mask, connectivity=4)
+    mass = np.bincount(parts.ravel(), (mask * probability**4).ravel())
+    return (parts == mass.argmax()) & (mask > 0)
+
+
+def _wall_rows(heat: NDArray, edge_rows: NDArray) -> tuple[Floats, Floats]:
+    """The ridge of a wall's map near the vessel's edge, and its height."""
+    rows = np.arange(len(heat))[:, None]
+    near_edge = heat * (np.abs(rows - edge_rows) <= WALL_SEARCH_MM / ROW_MM)
+    ridge = near_edge**2 * (np.abs(rows - near_edge.argmax(axis=0)) <= 2) + 1e-9 * (rows == edge_rows)
+    strength = near_edge.max(axis=0)
+    centre = (ridge * rows).sum(axis=0) / ridge.sum(axis=0)
+    return fit_smooth(centre, (strength + 0.02) ** 2 * 2, WALL_SMOOTHING_MM / COLUMN_MM), strength
