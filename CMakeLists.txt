@@ -24,6 +24,7 @@ add_subdirectory(CIMTAnalysis)
 # the package. They land beside CIMTAnalysis.py.
 file(GLOB_RECURSE resources RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS CIMTAnalysisLib/* Resources/* models/*)
 list(FILTER resources EXCLUDE REGEX "/__pycache__/|/\\.")
+list(APPEND resources pyproject.toml) # The first use installs its dependencies.
 set(scripts ${resources})
 list(FILTER scripts INCLUDE REGEX "\\.py$")
 list(FILTER resources EXCLUDE REGEX "\\.py$")

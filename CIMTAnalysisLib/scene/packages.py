@@ -1,32 +1,47 @@
-"""The Python packages that Slicer does not bundle. They are installed on first use, after asking."""
+"""Installing, on first use and after asking, the dependencies in `pyproject.toml` that Slicer's Python lacks."""
 
 import importlib
-from importlib.util import find_spec
+import tomllib
+from functools import cache
+from importlib.metadata import distributions
 from pathlib import Path
+from subprocess import CalledProcessError
+from tempfile import TemporaryDirectory
 
 import slicer
 from slicer.i18n import tr as _
 
 from CIMTAnalysisLib.errors import CimtError
 
-PACKAGES = {"cv2": "opencv-python-headless", "filelock": "filelock"}
-"""By the name that is imported: another extension may have brought another OpenCV wheel, and two would clash."""
 PROTECTED = ("numpy", "scipy", "SimpleITK", "vtk")
-"""Slicer is built against its own copies of these."""
+"""Slicer is built against its own copies of these, so they are never installed or replaced."""
+OPENCV_WHEELS = ("opencv-python-headless", "opencv-python", "opencv-contrib-python-headless", "opencv-contrib-python")
+"""They all provide `cv2`, and two of them would overwrite each other. One that another extension brought is kept."""
 
 
 def missing_packages() -> list[str]:
-    return [package for module, package in PACKAGES.items() if find_spec(module) is None]
+    """The requirements that are not met, because a package is absent or its version is not accepted."""
+    # Slicer imports this module at start-up, which should load nothing but the standard library.
+    from packaging.requirements import Requirement
+
+    missing = []
+    for requirement in map(Requirement, dependencies()):
+        if requirement.name in PROTECTED or (requirement.marker and not requirement.marker.evaluate()):
+            continue
+        names = OPENCV_WHEELS if requirement.name in OPENCV_WHEELS else (requirement.name,)
+        name = next(filter(installed_version, names), requirement.name)
+        version = installed_version(name)
+        if version is None or not requirement.specifier.contains(version, prereleases=True):
+            missing.append(f"{name}{requirement.specifier}")
+    return missing
 
 
 def ensure_packages() -> None:
     """Offer to install what is missing. Raises `CimtError` if something is still missing afterwards."""
-    if not missing_packages():
+    if not (missing := missing_packages()):
         return
-    from subprocess import CalledProcessError
-
     try:
-        _install(missing_packages())
+        _install(missing)
     except (RuntimeError, CalledProcessError) as error:
         raise CimtError(needed_message(), "packages") from error
     importlib.invalidate_caches()
@@ -39,16 +54,21 @@ def needed_message() -> str:
     return text.format(names=", ".join(missing_packages()))
 
 
-def _install(packages: list[str]) -> None:
-    from importlib.metadata import distributions
-    from tempfile import TemporaryDirectory
+@cache
+def dependencies() -> list[str]:
+    """A wheel holds `pyproject.toml` inside the package; a checkout and the Slicer extension hold it beside it."""
+    paths = [folder / "pyproject.toml" for folder in Path(__file__).resolve().parents[1:3]]
+    return tomllib.loads(next(filter(Path.is_file, paths)).read_text(encoding="utf-8"))["project"]["dependencies"]
 
-    from packaging.requirements import Requirement
 
-    pins = [f"{name}=={found.version}\n" for name in PROTECTED for found in distributions(name=name)]
+def installed_version(name: str) -> str | None:
+    return next((found.version for found in distributions(name=name)), None)
+
+
+def _install(requirements: list[str]) -> None:
+    pins = [f"{name}=={version}\n" for name in PROTECTED if (version := installed_version(name))]
     with TemporaryDirectory() as folder:
         constraints = Path(folder, "constraints.txt")
         constraints.write_text("".join(pins), encoding="utf-8")
         importlib.import_module("slicer.packaging")
-        requirements = [Requirement(package) for package in packages]
         slicer.packaging.pip_ensure(requirements, constraints=str(constraints), requester="CIMT Analysis")

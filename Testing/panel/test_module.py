@@ -3,7 +3,6 @@
 import re
 import subprocess
 import sys
-import tomllib
 import unittest
 import zipfile
 from pathlib import Path
@@ -20,7 +19,6 @@ from CIMTAnalysisLib.scene import packages, views
 from CIMTAnalysisLib.scene.layouts import LAYOUT_IDS
 
 ROOT = Path(__file__).resolve().parents[2]
-BUNDLED_WITH_SLICER = {"numpy", "scipy", "SimpleITK", "pydicom", "pillow", "pyjpegls"}
 
 
 def run_apart(script, folder):
@@ -93,6 +91,7 @@ entry = application.load_entry()
 entry.CIMTAnalysis(SimpleNamespace())
 slicer.app.slots["startupCompleted()"][0]()
 print(sorted({name.split(".")[0] for name in set(sys.modules) - before} - set(sys.stdlib_module_names)))
+sys.modules["CIMTAnalysisLib.scene.packages"].installed_version = lambda name: None
 print(widgets.open_module(entry).ui.packagesLabel.text)
 """,
         tmp_path,
@@ -117,14 +116,9 @@ def test_start_up_gives_the_module_its_icon_its_layouts_and_a_sample(entry, scen
     assert np.array_equal(slicer.util.arrayFromVolume(views.shown_volume())[0], sample.clip.colour(0))
 
 
-def test_slicer_and_the_first_use_install_cover_the_dependencies():
-    required = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["dependencies"]
-
-    assert {re.split(r"[^\w-]", each)[0] for each in required} - BUNDLED_WITH_SLICER == set(packages.PACKAGES.values())
-
-
 def test_declining_the_install_leaves_a_panel_that_says_what_is_needed(entry, scene, dialogs, monkeypatch):
-    monkeypatch.setitem(packages.PACKAGES, "cimt_absent_module", "absent-package")
+    required = ["absent-package"]
+    monkeypatch.setattr(packages, "dependencies", lambda: required)
     module = widgets.open_module(entry)
     ui, asked = module.ui, []
 
@@ -137,7 +131,7 @@ def test_declining_the_install_leaves_a_panel_that_says_what_is_needed(entry, sc
 
     def accept(requirements, constraints, requester):
         asked.append((list(map(str, requirements)), Path(constraints).read_text(encoding="utf-8")))
-        del packages.PACKAGES["cimt_absent_module"]
+        required.clear()
 
     monkeypatch.setattr(slicer.packaging, "pip_ensure", accept)
     click(ui.sampleButton)

@@ -29,7 +29,7 @@ def checkout(tmp_path_factory):
     root = tmp_path_factory.mktemp("a checkout")
     for folder in (*FOLDERS, "CIMTAnalysis", ".ci"):
         shutil.copytree(ROOT / folder, root / folder, ignore=shutil.ignore_patterns("__pycache__", ".*"))
-    for file in ("CMakeLists.txt", "CIMTAnalysis.json", "LICENSE"):
+    for file in ("CMakeLists.txt", "CIMTAnalysis.json", "LICENSE", "pyproject.toml"):
         shutil.copy(ROOT / file, root)
     (root / "CIMTAnalysisLib/new/__pycache__").mkdir(parents=True)
     for new in ("CIMTAnalysisLib/new/module.py", "CIMTAnalysisLib/new/style.css", "Resources/new.svg"):
@@ -38,7 +38,7 @@ def checkout(tmp_path_factory):
     assert "models/default/interfaces.onnx" in shipped
     for litter in ("CIMTAnalysisLib/new/__pycache__/module.pyc", "models/.DS_Store"):
         (root / litter).touch()
-    return root, {MODULES + name for name in (*shipped, "CIMTAnalysis.py", "LICENSE")}
+    return root, {MODULES + name for name in (*shipped, "CIMTAnalysis.py", "LICENSE", "pyproject.toml")}
 
 
 def test_cmake_installs_every_shipped_file_and_registers_the_self_test(checkout, tmp_path):
