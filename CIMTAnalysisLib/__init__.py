@@ -1,6 +1,10 @@
-"""Carotid intima-media thickness from ultrasound clips.
+"""Carotid intima-media thickness (IMT) from ultrasound clips.
 
-Names are exported lazily, so that Slicer can load the panel before the dependencies are installed.
+Examples
+--------
+>>> import CIMTAnalysisLib as cimt
+>>> result = cimt.analyze("clip.dcm")
+>>> print(result.status, result.imt_mean_mm)
 """
 
 from importlib import import_module
@@ -24,6 +28,11 @@ __all__ = list(_EXPORTS)
 
 
 def __getattr__(name: str) -> Any:
+    """Import a name when it is first used, so that Slicer can load the panel before the dependencies are installed."""
     if name not in _EXPORTS:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_EXPORTS[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

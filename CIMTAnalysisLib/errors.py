@@ -2,9 +2,12 @@
 
 
 class CimtError(Exception):
-    """Something cannot be done; the message names the cause and says what to do.
+    """Something cannot be done. The message names the cause and says what to do.
 
-    `code` is a short, stable name for the cause, by which tables count refusals.
+    Attributes
+    ----------
+    code : str
+        A short, stable name for the cause, by which tables count refusals.
     """
 
     def __init__(self, message: str, code: str = "error") -> None:

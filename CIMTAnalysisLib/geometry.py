@@ -29,7 +29,7 @@ def arc_length(curve: Floats) -> Floats:
 
 
 def at_columns(curve: Floats, columns: ArrayLike) -> Floats:
-    """A curve resampled at the given x; it runs level past its ends."""
+    """A curve resampled at the given x. Beyond its ends it keeps its first or last y."""
     x = np.asarray(columns, float)
     return np.column_stack([x, np.interp(x, curve[:, 0], curve[:, 1])])
 
@@ -58,7 +58,7 @@ def fit_smooth(values: NDArray, weights: NDArray, length: float) -> Floats:
 
 
 def extended(curve: Floats, left: float, right: float) -> Floats:
-    """A curve continued straight to the given x, in the direction of its outer thirds."""
+    """A curve lengthened to the given x. Each end continues in the direction of the curve's third at that end."""
     reach = max(len(curve) // 3, 1)
 
     def onwards(end: Floats, inner: Floats, x: float) -> Floats:
@@ -68,5 +68,5 @@ def extended(curve: Floats, left: float, right: float) -> Floats:
 
 
 def depth_within(curve: Floats, columns: Floats) -> Floats:
-    """A curve's y at the given x; NaN past its ends."""
+    """A curve's y at the given x, or NaN beyond its ends."""
     return np.interp(columns, curve[:, 0], curve[:, 1], left=np.nan, right=np.nan)

@@ -33,9 +33,9 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "dest": "spacing_mm",
         "type": _spacing,
         "metavar": "MM",
-        "help": "millimetres a pixel, or X,Y; with several inputs it serves only those without their own",
+        "help": "millimetres per pixel, or X,Y; with several inputs it serves only those without their own",
     },
-    "frame-rate": {"dest": "frame_rate_hz", "type": float, "metavar": "HZ", "help": "frames a second"},
+    "frame-rate": {"dest": "frame_rate_hz", "type": float, "metavar": "HZ", "help": "frames per second"},
     "frames": {
         "dest": "frames",
         "type": _numbers(int, ",", "17,45"),
@@ -87,7 +87,7 @@ def options_from(args: Namespace, spacing_is_fallback: bool = False) -> Options:
 
 
 class _Expanding(Action):
-    """Windows' shells hand `*.dcm` over as it is."""
+    """Expands patterns such as `*.dcm`, which the shells of Windows pass on as they are."""
 
     def __call__(self, parser: ArgumentParser, namespace: Namespace, values: Any, option: str | None = None) -> None:
         def matches(name: str) -> list[str]:
@@ -103,4 +103,4 @@ def add_inputs(parser: ArgumentParser) -> None:
 
 
 def add_json(parser: ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print one JSON object a line, one for each input")
+    parser.add_argument("--json", action="store_true", help="print one line of JSON for each input")

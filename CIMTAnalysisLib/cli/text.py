@@ -38,6 +38,7 @@ def describe(result: Result) -> str:
         ("protocol", f"{result.protocol}, {'followed' if result.on_protocol else 'not followed in full'}"),
         ("maximum", _quantity("{:.3f} mm", result.imt_max_mm)),
         ("lumen", _quantity("{:.2f} mm", result.lumen_diameter_mm)),
+        *(("diameters", reason) for reason in result.diameter_reasons),
         ("distension", _quantity("{:.3f} mm", result.distension_mm)),
         ("stiffness", ", ".join(filter(None, stiffness))),
         *(("note", note) for note in result.notes),

@@ -1,7 +1,7 @@
 """The one path from a clip to a result, shared by the panel, the logic class, the Python API and the command."""
 
 from CIMTAnalysisLib.pipeline.analyzer import Analyzer
-from CIMTAnalysisLib.pipeline.api import analyze, analyze_with, make_options, refusal
+from CIMTAnalysisLib.pipeline.api import analyze, analyze_with, refusal
 from CIMTAnalysisLib.pipeline.corrections import (
     NO_CORRECTIONS,
     Box,
@@ -13,7 +13,7 @@ from CIMTAnalysisLib.pipeline.corrections import (
     Roi,
     Tracing,
 )
-from CIMTAnalysisLib.pipeline.options import Options
+from CIMTAnalysisLib.pipeline.options import Options, make_options
 from CIMTAnalysisLib.pipeline.progress import Progress
 from CIMTAnalysisLib.pipeline.result import (
     Beat,

@@ -1,66 +1,85 @@
 """One call from a file to its result."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import fields, replace
-from os import PathLike, fspath
-from typing import Any
-
-import numpy as np
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
 
 from CIMTAnalysisLib.clip import Clip, read_clip
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline.analyzer import Analyzer, blank_result
 from CIMTAnalysisLib.pipeline.findings import refused
-from CIMTAnalysisLib.pipeline.options import Options
+from CIMTAnalysisLib.pipeline.options import Options, make_options
 from CIMTAnalysisLib.pipeline.result import Result
 from CIMTAnalysisLib.stages.roi.protocols import Protocol
 
-Input = Clip | str | PathLike[str]
 
+def analyze(
+    path_or_clip: Clip | str | PathLike[str],
+    spacing_mm: float | Sequence[float] | None = None,
+    *,
+    frame_rate_hz: float | None = None,
+    frames: Sequence[int] | None = None,
+    columns: Sequence[float] | None = None,
+    protocol: str | Protocol = "mannheim",
+    models: str | PathLike[str] = "default",
+    every_frame: bool = False,
+    blood_pressure_mmhg: Sequence[float] | None = None,
+    **unknown: object,
+) -> Result:
+    """Measure the intima-media thickness (IMT) in a clip or a still.
 
-def _pair(values: Any) -> tuple[float, float]:
-    first, second = map(float, values)
-    return first, second
+    Parameters
+    ----------
+    path_or_clip : path or Clip
+        A DICOM, video, picture, NRRD or MHA file, a folder of numbered pictures, or a clip from `read_clip`.
+    spacing_mm : float or (float, float), optional
+        Millimetres per pixel, as one number or as (x, y). The default is the file's own calibration.
+    frame_rate_hz : float, optional
+        Frames per second, in place of the file's own.
+    frames : sequence of int, optional
+        The frames to measure, counted from 0. The default is up to three end-diastolic frames.
+    columns : (float, float), optional
+        The left and right ends of the region of interest, in pixels. By default the protocol places them.
+    protocol : str or Protocol, default "mannheim"
+        "mannheim", "distal-1cm", or your own "OFFSET:LENGTH" in millimetres from the bulb's origin.
+    models : str or path, default "default"
+        "default", "shin2016", or a folder that `cimt train` wrote.
+    every_frame : bool, default False
+        Follow both walls through the whole clip, for the diameter over time and the distension.
+    blood_pressure_mmhg : (float, float), optional
+        Systolic and diastolic pressure. This adds the stiffness values, and implies `every_frame`.
 
+    Returns
+    -------
+    Result
+        An input that cannot be read or measured gives a result whose status is "refused".
 
-_NUMBERS: dict[str, tuple[Callable[[Any], Any], str]] = {
-    "spacing_mm": (lambda values: _pair(np.broadcast_to(values, 2)), "one number, or two as (x, y)"),
-    "frame_rate_hz": (float, "a number"),
-    "frames": (lambda values: tuple(map(int, np.ravel(values))), "a list of frame numbers"),
-    "columns": (_pair, "two numbers, as (x0, x1)"),
-    "blood_pressure_mmhg": (_pair, "two numbers, as (systolic, diastolic)"),
-}
+    Raises
+    ------
+    CimtError
+        If an option is wrong or misspelt.
 
-
-def analyze(path_or_clip: Input, spacing_mm: float | Sequence[float] | None = None, **options: Any) -> Result:
-    """Measure a clip. `spacing_mm` is one number or (x, y); the other keywords are the fields of `Options`.
-
-    An input that cannot be measured gives a refused result. Only wrong options raise `CimtError`.
+    Examples
+    --------
+    >>> result = analyze("left.avi", spacing_mm=0.06, protocol="distal-1cm")
+    >>> print(result.status, result.imt_mean_mm, result.reasons)
     """
-    return analyze_with(path_or_clip, make_options(spacing_mm, **options))
+    options = make_options(
+        spacing_mm,
+        frame_rate_hz=frame_rate_hz,
+        frames=frames,
+        columns=columns,
+        protocol=protocol,
+        models=models,
+        every_frame=every_frame,
+        blood_pressure_mmhg=blood_pressure_mmhg,
+        **unknown,
+    )
+    return analyze_with(path_or_clip, options)
 
 
-def make_options(spacing_mm: float | Sequence[float] | None = None, **options: Any) -> Options:
-    """Options from values as people write them: one spacing, a protocol's name, lists, a path."""
-    options["spacing_mm"] = spacing_mm
-    options = {name: value for name, value in options.items() if value is not None}
-    if unknown := sorted(options.keys() - {field.name for field in fields(Options)}):
-        raise CimtError(f"There is no option '{unknown[0]}'. Check its spelling.", "options")
-    for name, (convert, form) in _NUMBERS.items():
-        try:
-            if name in options:
-                options[name] = convert(options[name])
-        except (TypeError, ValueError):
-            raise CimtError(f"{name} must be {form}.", "options") from None
-    if isinstance(options.get("protocol"), str):
-        options["protocol"] = Protocol.parse(options["protocol"])
-    if "models" in options:
-        options["models"] = fspath(options["models"])
-    return Options(**options)
-
-
-def analyze_with(path_or_clip: Input, options: Options, source: str | None = None) -> Result:
-    """As `analyze`. `source` is the name to write into the result, in place of the input's own."""
+def analyze_with(path_or_clip: Clip | str | PathLike[str], options: Options, source: str | None = None) -> Result:
+    """As `analyze`, with ready-made options. `source` is a name to write into the result in place of the input's."""
     if not isinstance(path_or_clip, Clip | str | PathLike):
         raise CimtError("Give a path or a Clip. For frames in memory, use Clip(to_grey(frames)).", "options")
     try:

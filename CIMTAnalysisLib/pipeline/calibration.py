@@ -1,4 +1,4 @@
-"""Where the millimetres come from."""
+"""The scale of a clip: where it comes from, and whether it can be right."""
 
 import math
 from collections.abc import Iterator
@@ -13,10 +13,10 @@ from CIMTAnalysisLib.pipeline.options import Options
 from CIMTAnalysisLib.pipeline.result import SpacingSource
 
 MAX_SPACING_MM = (0.3, 0.135)
-"""Sideways and in depth. At 0.135 mm a thin wall is three pixels deep."""
+"""The largest pixel, sideways and in depth. At 0.135 mm per pixel, a thin wall is only three pixels deep."""
 MIN_SPACING_MM = 0.005
 MAX_FIELD_MM = 250.0
-"""No vascular probe shows more; it also bounds the networks' memory."""
+"""No vascular probe shows a larger field. The limit also bounds the memory that the networks take."""
 TOLERANCE = 0.02
 """Two spacings that differ by a smaller share than this agree."""
 
@@ -50,7 +50,7 @@ def calibration_doubts(clip: Clip, used: Region) -> Iterator[Finding]:
 
 
 def regions_holding(regions: tuple[Region, ...], columns_px: tuple[float, float] | None) -> tuple[Region, ...]:
-    """The regions that hold most of the user's columns; the halves of a split screen can differ in scale."""
+    """The regions that hold most of the user's columns. The halves of a split screen can differ in scale."""
     if columns_px is None:
         return regions
     overlaps = [min(region.x1, columns_px[1]) - max(region.x0, columns_px[0]) for region in regions]
@@ -64,7 +64,7 @@ def usable_regions(calibration: Calibration) -> tuple[Region, ...]:
     """The regions whose scale could show a carotid wall."""
     if not calibration.regions:
         raise CimtError(
-            "The picture has no calibration. Give the spacing in millimetres a pixel (--spacing).", "uncalibrated"
+            "The picture has no calibration. Give the spacing in millimetres per pixel (--spacing).", "uncalibrated"
         )
     problems = {region: _problem(region) for region in calibration.regions}
     usable = tuple(region for region, problem in problems.items() if problem is None)
@@ -78,14 +78,14 @@ def _problem(region: Region) -> CimtError | None:
     if x_mm > MAX_SPACING_MM[0] or y_mm > MAX_SPACING_MM[1]:
         return CimtError(
             f"Pixels of {x_mm:.3g} x {y_mm:.3g} mm are too coarse to resolve the wall. "
-            "Check the spacing, or scan at a depth that gives 0.13 mm a pixel or less.",
+            "Check the spacing, or scan at a depth that gives 0.13 mm per pixel or less.",
             "coarse_pixels",
         )
     width_mm, height_mm = (region.x1 - region.x0) * x_mm, (region.y1 - region.y0) * y_mm
     if min(x_mm, y_mm) < MIN_SPACING_MM or max(width_mm, height_mm) > MAX_FIELD_MM:
         return CimtError(
             f"This spacing makes the picture {width_mm:.3g} x {height_mm:.3g} mm, which no carotid scan is. "
-            "Check that it is in millimetres a pixel.",
+            "Check that it is in millimetres per pixel.",
             "implausible_spacing",
         )
     return None

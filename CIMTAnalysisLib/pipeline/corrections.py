@@ -52,7 +52,27 @@ class Tracing(Record):
 
 @dataclass(frozen=True)
 class Corrections(Record):
-    """All of a reader's edits. A result follows from the clip, the options and these, so undo is an earlier value."""
+    """All of a reader's edits to one clip.
+
+    A result follows from the clip, the options and these. To undo an edit, measure with the earlier corrections.
+
+    Attributes
+    ----------
+    frames : tuple of int, optional
+        The frames to measure, in place of those that were found.
+    bulb : Bulb, optional
+        The bulb's origin, from which the protocol places the ROI.
+    roi : Roi, optional
+        The region of interest, in place of the protocol's.
+    pins : tuple of Pin
+        Points that the curves must pass through.
+    tracings : tuple of Tracing
+        Curves that the reader drew.
+
+    Examples
+    --------
+    >>> Analyzer(clip).run(Corrections(pins=(Pin(17, Interface.LI, (412.0, 355.5)),)))
+    """
 
     frames: tuple[int, ...] | None = None
     bulb: Bulb | None = None

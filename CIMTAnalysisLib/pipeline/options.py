@@ -1,7 +1,12 @@
 """What the user decides before an analysis."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from os import fspath
+from typing import Any
+
+import numpy as np
 
 from CIMTAnalysisLib.clip import Spacing
 from CIMTAnalysisLib.errors import CimtError
@@ -11,13 +16,19 @@ from CIMTAnalysisLib.stages.roi.protocols import MANNHEIM, Protocol
 
 @dataclass(frozen=True)
 class Options(Record):
+    """How a clip is to be measured. The fields are the keywords of `analyze`, which describes them.
+
+    Examples
+    --------
+    >>> Options(spacing_mm=(0.06, 0.06), protocol=Protocol.parse("distal-1cm"))
+    """
+
     spacing_mm: Spacing | None = None
     spacing_is_fallback: bool = False
     """Use `spacing_mm` only if the clip has no calibration of its own, as in a run over several files."""
     frame_rate_hz: float | None = None
     frames: tuple[int, ...] | None = None
     columns: tuple[float, float] | None = None
-    """The ROI's left and right ends, in pixels."""
     protocol: Protocol = MANNHEIM
     models: str = "default"
     every_frame: bool = False
@@ -26,9 +37,9 @@ class Options(Record):
 
     def __post_init__(self) -> None:
         if self.spacing_mm is not None and not all(0 < value < math.inf for value in self.spacing_mm):
-            raise CimtError("The spacing must be a positive number of millimetres a pixel.", "options")
+            raise CimtError("The spacing must be a positive number of millimetres per pixel.", "options")
         if self.frame_rate_hz is not None and not 0 < self.frame_rate_hz < math.inf:
-            raise CimtError("The frame rate must be a positive number of frames a second.", "options")
+            raise CimtError("The frame rate must be a positive number of frames per second.", "options")
         if self.frames is not None and (not self.frames or min(self.frames) < 0):
             raise CimtError("Give at least one frame; frames are numbered from 0.", "options")
         if self.columns is not None and not 0 <= self.columns[0] < self.columns[1] < math.inf:
@@ -38,3 +49,36 @@ class Options(Record):
             if not 20 <= diastolic < systolic <= 300:
                 raise CimtError("Blood pressure must be 20 to 300 mmHg, systolic above diastolic.", "options")
             object.__setattr__(self, "every_frame", True)
+
+
+def _pair(values: Any) -> tuple[float, float]:
+    first, second = map(float, values)
+    return first, second
+
+
+_NUMBERS: dict[str, tuple[Callable[[Any], Any], str]] = {
+    "spacing_mm": (lambda values: _pair(np.broadcast_to(values, 2)), "one number, or two as (x, y)"),
+    "frame_rate_hz": (float, "a number"),
+    "frames": (lambda values: tuple(map(int, np.ravel(values))), "a list of frame numbers"),
+    "columns": (_pair, "two numbers, as (x0, x1)"),
+    "blood_pressure_mmhg": (_pair, "two numbers, as (systolic, diastolic)"),
+}
+
+
+def make_options(spacing_mm: float | Sequence[float] | None = None, **options: Any) -> Options:
+    """Options from values as people write them, such as one number for the spacing or the name of a protocol."""
+    options["spacing_mm"] = spacing_mm
+    options = {name: value for name, value in options.items() if value is not None}
+    if unknown := sorted(options.keys() - {field.name for field in fields(Options)}):
+        raise CimtError(f"There is no option '{unknown[0]}'. Check its spelling.", "options")
+    for name, (convert, form) in _NUMBERS.items():
+        try:
+            if name in options:
+                options[name] = convert(options[name])
+        except (TypeError, ValueError):
+            raise CimtError(f"{name} must be {form}.", "options") from None
+    if isinstance(options.get("protocol"), str):
+        options["protocol"] = Protocol.parse(options["protocol"])
+    if "models" in options:
+        options["models"] = fspath(options["models"])
+    return Options(**options)

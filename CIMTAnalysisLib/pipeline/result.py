@@ -13,6 +13,8 @@ FORMAT_VERSION = 1
 
 
 class Status(StrEnum):
+    """Whether a number can be used as it is (`measured`), needs a reader's look (`review`) or is absent (`refused`)."""
+
     MEASURED = "measured"
     REVIEW = "review"
     REFUSED = "refused"
@@ -36,7 +38,7 @@ class SpacingSource(StrEnum):
 
 @dataclass(frozen=True)
 class Placement(Record):
-    """Stage 2's answer for one frame."""
+    """The bulb's origin and the ROI on one frame."""
 
     index: int
     bulb_px: Point | None
@@ -107,6 +109,30 @@ class Beat(Record):
 
 @dataclass(frozen=True)
 class Result(Record):
+    """Everything that was measured in one clip. A value that is not known is None.
+
+    Attributes
+    ----------
+    status : Status
+        Whether the IMT can be used as it is. `reasons` says why not.
+    imt_mean_mm : float or None
+        The IMT: the mean distance between the far wall's two interfaces, averaged over the measured frames.
+    on_protocol : bool
+        Whether the protocol was followed in full. `notes` names each departure.
+    frames : tuple of FrameResult
+        The curves and values of each measured frame.
+
+    Notes
+    -----
+    The manual's page on commands and outputs defines every field.
+
+    Examples
+    --------
+    >>> result = analyze("clip.dcm")
+    >>> Result.from_dict(json.loads(json.dumps(result.to_dict()))) == result
+    True
+    """
+
     source: str
     status: Status
     reasons: tuple[str, ...] = ()
@@ -131,12 +157,12 @@ class Result(Record):
     imt_max_mm: float | None = None
     imt_min_mm: float | None = None
     imt_sd_mm: float | None = None
-    """Along the wall, averaged over the frames."""
+    """The SD along the wall, averaged over the frames."""
     imt_mean_max_mm: float | None = None
     imt_beat_sd_mm: float | None = None
-    """Between the frames' means."""
+    """The SD of the frames' means."""
     quality: float | None = None
-    """0 to 1; lower means a larger expected error."""
+    """From 0 to 1. A lower quality means a larger expected error."""
     corrected: bool = False
     automatic_imt_mean_mm: float | None = None
     """The value before the reader's corrections."""

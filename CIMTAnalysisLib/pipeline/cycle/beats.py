@@ -12,21 +12,22 @@ from CIMTAnalysisLib.pipeline.result import Beat, TrackedFrame
 
 KPA_PER_MMHG = 0.133322
 MAX_BEAT_RATIO = 1.7
-"""A span this much longer than the usual one holds two beats."""
+"""A span that is this many times as long as the usual beat holds a missed R-peak, and is left out."""
 MAX_LOST_SHARE = 0.2
 LEAD_BEATS = 0.07
-"""The smallest diameter may come just before an end-diastolic frame; it belongs to the upstroke that follows it."""
+"""The search for a beat's extremes starts this early, since the smallest diameter may come just before its R-peak."""
 MIN_FALL_SHARE = 0.4
-"""The beat that the clip's end cuts off counts once the diameter has come this far down from its peak."""
+"""A beat that the clip's end cuts off still gives a distension, once the diameter has fallen this far from its peak."""
 
-Span = tuple[int, int]
+FrameRange = tuple[int, int]
+"""The first and last frame of a beat."""
 
 
-def followed_beats(eufs: Sequence[int], lumen_mm: Floats) -> list[tuple[Span, float]]:
+def followed_beats(eufs: Sequence[int], lumen_mm: Floats) -> list[tuple[FrameRange, float]]:
     """Each beat that was followed past its peak, with its distension. Lost frames are NaN."""
     usual = np.median(np.diff(eufs)) if len(eufs) > 1 else len(lumen_mm)
     lead = math.ceil(LEAD_BEATS * usual)
-    beats: list[tuple[Span, float]] = []
+    beats: list[tuple[FrameRange, float]] = []
     for start, stop in pairwise([*eufs, len(lumen_mm) + lead]):
         wave, end = lumen_mm[max(start - lead, 0) : stop - lead], min(stop, len(lumen_mm) - 1)
         if not lead < end - start <= MAX_BEAT_RATIO * usual or np.isnan(lumen_mm[start]):
@@ -45,7 +46,10 @@ def _hides_an_extreme(wave: Floats) -> bool:
 
 
 def measure_beat(
-    span: Span, distension_mm: float, frames: Mapping[int, TrackedFrame], pressure_mmhg: tuple[float, float] | None
+    span: FrameRange,
+    distension_mm: float,
+    frames: Mapping[int, TrackedFrame],
+    pressure_mmhg: tuple[float, float] | None,
 ) -> Beat:
     first = frames[span[0]]
     values = _elasticity(first.lumen_diameter_mm, distension_mm, pressure_mmhg)

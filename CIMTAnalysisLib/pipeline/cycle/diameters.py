@@ -1,4 +1,4 @@
-"""The artery through the whole cardiac cycle."""
+"""The diameters in every frame, and the findings about them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -21,12 +21,12 @@ from CIMTAnalysisLib.stages.interfaces.snakes import Trace
 from CIMTAnalysisLib.stages.interfaces.strip import Wall
 
 SAME_PLACE_MM = 0.4
-"""How well two frames' ROIs agree on one piece of wall."""
+"""ROIs on two frames whose ends lie this close together are on the same piece of wall."""
 MAX_LOST_SHARE = 0.25
 MAX_DISTENSION_CV = 0.25
-"""Breathing changes the distension by about a tenth."""
+"""The largest SD of the beats' distensions, as a share of their mean. Breathing accounts for about a tenth."""
 MAX_START_HEIGHT = 0.4
-"""The R-peak comes a tenth of a second before the upstroke, when the run-off is nearly over."""
+"""How far up its pulse a beat may start. At an R-peak, the artery has almost finished narrowing."""
 FAR_WALL_ONLY = Finding(
     "far_wall_only",
     "This model set does not trace the near wall, so it gives no diameter or distension. The default set does.",
@@ -44,7 +44,7 @@ class _Cycle:
     followed: Track
     frames: dict[int, TrackedFrame]
     lumen_mm: Floats
-    """For every frame of the clip; NaN where the wall was lost."""
+    """The lumen diameter in every frame of the clip, or NaN where the wall was lost."""
     near_wall_seen: bool
 
 
@@ -88,11 +88,11 @@ class CycleTracker:
         return result, [*_notes(result, bool(corrected)), *_doubts(result, cycle)]
 
     def _cycle(self, rois: Sequence[TracedRoi], progress: Progress) -> _Cycle | None:
-        """The automatic ROI's, as long as a roi lies on it; a box that the user moved is followed however little."""
+        """The first tracking is reused while an ROI still lies on its piece of wall, unless the user moved the box."""
         unmoved = [roi for roi in rois if roi.source is not RoiSource.USER or _is_drawn(roi)]
         if self._automatic and any(_runs_through(self._automatic, roi) for roi in unmoved):
             return self._automatic
-        # A drawn curve's ends move with every drag.
+        # Drawn curves are tried last, because their ends move with every drag and would start a new tracking each time.
         for roi in sorted(rois, key=_is_drawn):
             if near := self._tracer.near_wall(roi.wall):
                 far_roi = roi.wall.trace.at(roi.unpinned.x_px)
@@ -142,7 +142,7 @@ def _is_drawn(roi: TracedRoi) -> bool:
 
 
 def _as_corrected(cycle: _Cycle, frame: FrameResult, far: Trace) -> TrackedFrame:
-    """The reader's far wall under the followed near wall, so that the diameter moves only by the correction."""
+    """A frame with the reader's far wall. The near wall is kept, so the diameter changes only by the correction."""
     tracked = replace(cycle.frames[frame.index], li_px=frame.li_px, ma_px=frame.ma_px, imt_mean_mm=frame.imt_mean_mm)
     if diameters := diameters_mm(far, cycle.followed.walls(frame.index)[0]):
         return replace(tracked, lumen_diameter_mm=diameters[0], interadventitial_diameter_mm=diameters[1])
@@ -179,6 +179,6 @@ def _doubts(result: Result, cycle: _Cycle) -> Iterator[Finding]:
 
 
 def _height(beat: Beat, lumen_mm: Floats) -> float:
-    """How far up its own pulse a beat starts, 0 to 1."""
+    """How far up its own pulse a beat starts, from 0 to 1."""
     wave = lumen_mm[beat.start_frame : beat.end_frame + 1]
     return float((wave[0] - np.nanmin(wave)) / max(np.nanmax(wave) - np.nanmin(wave), 1e-9))

@@ -1,7 +1,8 @@
 """Both walls of one piece of artery, traced on every frame.
 
-The echoes give each wall's motion, pulse included. The network then traces each frame along a guide that moves with
-them, and only the curves' offsets from that guide are smoothed in time, so smoothing cannot flatten the pulse.
+Matching the echoes from frame to frame gives each wall's motion, which includes the pulse. The network then traces each
+frame along a guide curve that moves with the wall. Only the interfaces' distances from that guide are smoothed in time,
+so the smoothing cannot flatten the pulse.
 """
 
 from dataclasses import dataclass, replace
@@ -23,18 +24,18 @@ from CIMTAnalysisLib.stages.roi.drift import SEARCH_MM, wall_drift_px
 
 WALLS = (Wall.NEAR, Wall.FAR)
 CONTEXT_MM = 1.2
-"""Traced on either side of the ROI; with it, 10 mm just fill a strip of 64 columns."""
+"""This much wall is traced on either side of the ROI. An ROI of 10 mm then just fills a strip of 64 columns."""
 GUIDE_SMOOTHING_MM = 1.5
 GROUP_BEATS = 0.11
-"""Frames this close together would be smoothed into one anyway, so the network gets the mean of their strips."""
+"""Frames within this share of a beat are averaged and traced once. Smoothing in time would merge them anyway."""
 DRIFT_STRIDE = 3
-"""The wall slides sideways slowly, so every third frame shows where it is."""
+"""The wall slides sideways only slowly, so its position is measured in every third frame."""
 SUDDEN_DRIFT_MM = 0.2
-"""More than rounding explains."""
+"""A sideways step of more than this is too large to be a rounding error, so it is measured a second time."""
 KEY_STRIDES = 8
-"""A key frame that no longer matches reports no drift, as a still probe does; after this long it is replaced."""
+"""A reference frame that has shown no drift for this many steps may have stopped matching, so it is replaced."""
 MIN_VISIBLE_SHARE = 0.5
-"""Of what the far wall shows on the frame where the ROI was placed."""
+"""A frame is lost if it shows less than this share of the far wall that shows where the ROI was placed."""
 USUAL_BEAT_FRAMES = 25
 
 
@@ -47,7 +48,7 @@ class Track:
     y_px: Floats
     """Shaped (frame, wall, interface, point): the near wall, then the far; LI, then MA."""
     visible: Floats
-    """Shaped (wall, point). One value for all frames, so that each is measured over the same points."""
+    """Shaped (wall, point). It is the same for all frames, so that they are all measured at the same points."""
     spacing_mm: Spacing
 
     def walls(self, index: int) -> tuple[Trace, Trace]:
@@ -93,7 +94,7 @@ def track(tracer: WallTracer, far: TracedWall, near: Trace, roi: Trace, progress
 
 
 def _traced(tracer: WallTracer, guides_px: dict[int, Floats], rest_px: Floats, spacing_mm: Spacing) -> Floats:
-    """For each wall, from the mean of some frames: how far LI and MA lie outside the guide, clarity and visibility."""
+    """Trace the mean of some frames. Each wall gives LI's and MA's distance from the guide, clarity and visibility."""
     strips = []
     for side, wall in enumerate(WALLS):
         cut = [cut_strip(tracer.clip.frames[index], both[side], spacing_mm, wall) for index, both in guides_px.items()]
@@ -126,7 +127,8 @@ def _sideways_px(frames: Picture, start: int, wall_px: Floats, spacing_mm: Spaci
         pair = frames[indices[key]], frames[indices[at]]
         return shifts_px[key] + wall_drift_px(*pair, window_px + shifts_px[key], spacing_mm)
 
-    # Steps from frame to frame would add up their errors, so a key frame serves for as long as its speckle lasts.
+    # The errors of steps from frame to frame would add up. So each frame is compared with one reference frame (`key`),
+    # which is replaced only when its speckle pattern no longer matches.
     for done, (at, neighbour) in enumerate(outwards(first, len(indices))):
         progress(done / len(indices))
         if neighbour == first:

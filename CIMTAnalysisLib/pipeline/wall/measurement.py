@@ -19,7 +19,7 @@ MIN_NEAR_WALL_SHARE = 0.3
 
 
 def rounded(value: Any) -> float:
-    """To a tenth of a micrometre, for millimetres."""
+    """Millimetres, rounded to a tenth of a micrometre."""
     return round(float(value), 4)
 
 
@@ -48,7 +48,7 @@ def measurable_trace(roi: TracedRoi, placed_by_user: bool) -> Trace | None:
 
 
 def diameters_mm(far: Trace, near: Trace | None) -> tuple[float, float] | None:
-    """The lumen's and the inter-adventitial diameter over `far`, square to the walls; None if the near wall is lost."""
+    """The lumen and inter-adventitial diameters, square to the walls. None if too little of the near wall is seen."""
     if near is None:
         return None
     facing = near.at(far.x_px).seen & far.seen & (near.x_px[0] <= far.x_px) & (far.x_px <= near.x_px[-1])
@@ -62,7 +62,7 @@ def diameters_mm(far: Trace, near: Trace | None) -> tuple[float, float] | None:
 
 
 def measure_frame(roi: TracedRoi, near: Trace | None, trace: Trace) -> FrameResult:
-    """`trace` is the roi's own, or the same with more of it taken as seen."""
+    """The values of one frame. `trace` comes from `measurable_trace`."""
     thickness = trace.thickness_mm[trace.seen]
     vertical = (trace.ma_px - trace.li_px)[trace.seen, 1] * trace.spacing_mm[1]
     lumen_mm, outer_mm = diameters_mm(trace, near) or (None, None)
@@ -99,7 +99,7 @@ def clip_values(frames: Sequence[FrameResult]) -> dict[str, Any]:
 
 
 def _quality(roi: TracedRoi) -> float:
-    """The clarity of what was measured, less for a wall that is partly hidden or doubtfully the artery's."""
+    """The mean clarity of the curves. It is lowered if part of the wall is hidden, or may not be the artery's."""
     trace, artery = roi.trace, roi.wall.artery
     if not trace.seen.any():
         return 0.0

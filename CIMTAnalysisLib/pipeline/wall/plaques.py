@@ -11,8 +11,9 @@ from CIMTAnalysisLib.pipeline.wall.roi import TracedRoi
 from CIMTAnalysisLib.stages.roi.plaque import SURE_MAPPED_MM, PlaqueEvidence, far_plaque, mapped_plaque
 
 MAP_ERROR_MM = 0.5
+"""If the mapped plaque is higher than the curves by more than this, the curves have missed its top."""
 FOOT_POINTS = 3
-"""The ROI may end on the foot of a plaque that it has moved away from."""
+"""An ROI that has moved off a plaque may still share this many points with the plaque's foot."""
 
 
 def find_plaques(rois: Sequence[TracedRoi]) -> tuple[Plaque, ...]:
@@ -36,7 +37,7 @@ def find_plaques(rois: Sequence[TracedRoi]) -> tuple[Plaque, ...]:
 
 
 def _thickness_mm(wall: PlaqueEvidence, run: slice) -> float | None:
-    """None if the curves miss the plaque's highest point."""
+    """A plaque's largest thickness, or None if the curves miss its highest point."""
     traced_mm = wall.thickness_mm[run].max(where=wall.seen[run], initial=0)
     top = run.start + wall.mapped_mm[run].argmax()
     is_hidden = wall.mapped_mm[top] > SURE_MAPPED_MM and not wall.seen[top]

@@ -1,4 +1,4 @@
-"""The curves to measure on each frame, once the protocol and the reader's corrections have had their say."""
+"""The curves to measure on each frame, after the protocol and the reader's corrections are applied."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,6 +22,8 @@ MIN_WIDTH_MM = 1.0
 
 @dataclass(frozen=True, eq=False)
 class TracedRoi:
+    """The region of interest (ROI) on one frame."""
+
     wall: TracedWall
     trace: Trace
     """The curves inside the ROI."""
@@ -30,7 +32,7 @@ class TracedRoi:
     bulb_px: Point | None
     offset_mm: float | None
     unpinned: Trace
-    """The curves before the reader's pins; `trace` is the same object when no pin touches them."""
+    """The curves before the reader's pins were applied. Without a pin, this is the same object as `trace`."""
 
     @property
     def is_corrected(self) -> bool:
@@ -46,7 +48,7 @@ def trace_roi(
     options: Options,
     corrections: Corrections,
 ) -> TracedRoi | None:
-    """None when the frame shows no wall and the user has not pointed one out."""
+    """A drawn curve comes first, then the user's box, then the protocol. None if the frame shows no wall."""
     wall, box_px, source = tracer.far_wall(index), None, RoiSource.USER
     tracing = next((tracing for tracing in corrections.tracings if tracing.frame == index), None)
     if tracing is not None:
@@ -69,7 +71,7 @@ def trace_roi(
             source = RoiSource.BULB if ends.span.from_bulb else RoiSource.BEST_SEGMENT
         followed = np.add(ends.columns_px, tracer.drift_px(ends.frame, index)[0]).tolist()
         columns_px = _inside(tracer, options.columns or followed)
-        wall = tracer.reaching(wall, *columns_px)
+        wall = tracer.extended_to(wall, *columns_px)
         trace = wall.trace.between(*columns_px)
 
     pins = [pin for pin in corrections.pins if pin.frame == index]
@@ -98,7 +100,7 @@ def _inside(tracer: WallTracer, columns_px: Sequence[float]) -> tuple[float, flo
 
 
 def _drawn(tracing: Tracing, spacing_mm: Spacing) -> Trace:
-    """The user's curves over the columns that both cover; the upper one is LI, whichever it was called."""
+    """The user's curves, over the columns that both cover. The upper one is taken as LI, whichever came first."""
     curves = [np.array(sorted(points), float).reshape(-1, 2) for points in (tracing.li_px, tracing.ma_px)]
     left = max(curve[:, 0].min(initial=np.inf) for curve in curves)
     right = min(curve[:, 0].max(initial=-np.inf) for curve in curves)

@@ -1,4 +1,4 @@
-"""What the networks see in each frame of a clip, worked out once and kept."""
+"""Finding and tracing the artery's walls on the frames of one clip."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -17,9 +17,9 @@ from CIMTAnalysisLib.stages.roi.drift import SEARCH_MM, clip_drift_px
 from CIMTAnalysisLib.stages.roi.plaque import PlaqueEvidence, far_plaque
 
 _CONTEXT_MM = 2.0
-"""Traced on either side of the user's ROI, so that its ends are judged with their surroundings."""
+"""This much wall is traced on either side of the user's ROI, so that the network sees what surrounds its ends."""
 _CLEAR = 0.85
-"""A sharp wall's clarity is about 0.93."""
+"""A wall counts as clear from this clarity on. A sharp wall has about 0.93."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class TracedWall:
     region: Region
     trace: Trace
     artery: Artery | None
-    """None for a wall that the user pointed out and the survey did not find."""
+    """None for a wall that the user pointed out and that stage 2 did not find."""
 
     @cached_property
     def along_mm(self) -> Floats:
@@ -38,7 +38,7 @@ class TracedWall:
 
     @cached_property
     def clarity(self) -> Floats:
-        """For each point, 0 to 1, how good a place it is to measure."""
+        """How good a place each point is to measure, from 0 to 1."""
         if self.artery is None:
             return self.trace.clarity
         return self.trace.clarity * self.artery.along(self.trace.x_px, self.artery.confidence)
@@ -70,11 +70,13 @@ class TracedWall:
 
     @property
     def is_clear(self) -> bool:
-        """Over most of the wall."""
+        """Whether most of the wall is clear."""
         return bool(np.median(self.clarity) >= _CLEAR)
 
 
 class WallTracer:
+    """Runs stages 2 and 3 on a frame when it is first asked for, and keeps what they found."""
+
     def __init__(self, clip: Clip, regions: tuple[Region, ...], method: Method) -> None:
         self.clip, self.regions, self.method = clip, regions, method
         self._far: dict[int, TracedWall | None] = {}
@@ -82,7 +84,7 @@ class WallTracer:
         self._drifts: dict[tuple[int, int], Floats] = {}
 
     def far_wall(self, index: int) -> TracedWall | None:
-        """The clearest artery in any of the regions."""
+        """The far wall of the clearest artery in any of the regions."""
         if index not in self._far:
             arteries = filter(None, (self.method.find_artery(self.clip.frames[index], r) for r in self.regions))
             walls = (TracedWall(index, a.region, self.trace(index, a.far_px, a.region), a) for a in arteries)
@@ -93,8 +95,8 @@ class WallTracer:
         """The far walls of those frames that show an artery."""
         return [wall for index in indices if (wall := self.far_wall(index))]
 
-    def reaching(self, wall: TracedWall, left_px: float, right_px: float) -> TracedWall:
-        """The same wall, followed on to columns where the survey lost it."""
+    def extended_to(self, wall: TracedWall, left_px: float, right_px: float) -> TracedWall:
+        """The same wall, traced on to the given columns if stage 2 did not find it that far."""
         first, last = wall.trace.x_px[[0, -1]]
         if wall.artery is None or (first <= left_px and right_px <= last):
             return wall
@@ -108,7 +110,7 @@ class WallTracer:
         if wall is not None:
             x, y = wall.trace.ma_px.T
             if np.any((left <= x) & (x <= right) & (top <= y) & (y <= bottom)):
-                return self.reaching(wall, left, right)
+                return self.extended_to(wall, left, right)
         region = self.region_at((left + right) / 2, (top + bottom) / 2)
         margin_px = _CONTEXT_MM / region.spacing_mm[0]
         guide = np.array([[left - margin_px, (top + bottom) / 2], [right + margin_px, (top + bottom) / 2]])
@@ -129,7 +131,7 @@ class WallTracer:
         return self._near[wall.index]
 
     def drift_px(self, start: int, end: int, box_px: Box | None = None) -> Floats:
-        """How far the wall has moved from one frame to another; `box_px` shows where it is if the survey cannot."""
+        """How far the wall has moved between two frames, as [x, y]. Where no wall was found, `box_px` locates it."""
         wall, frames = self.far_wall(start), self.clip.frames
         if start == end:
             return np.zeros(2)
@@ -146,6 +148,6 @@ class WallTracer:
 
     def trace(self, index: int, guide_px: Floats, region: Region, wall: Wall = Wall.FAR) -> Trace:
         strip = cut_strip(self.clip.frames[index], guide_px, region.spacing_mm, wall)
-        # The near wall gives only diameters, which do not need the last few micrometres that a mirrored pass adds.
+        # Reading the mirror image too doubles the time and gains a few micrometres, which a diameter does not need.
         (maps,) = self.method.interface_maps([strip], both_ways=wall is Wall.FAR)
         return settle(maps).between(*guide_px[[0, -1], 0])

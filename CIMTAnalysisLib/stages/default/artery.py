@@ -16,12 +16,12 @@ from CIMTAnalysisLib.stages.roi.plaque import PlaqueEvidence
 
 COLUMN_MM, ROW_MM = (MAP_STRIDE * step for step in STEP_MM)
 MIN_ELONGATION = 1.6
-"""Length over diameter. A shorter or rounder stretch of lumen could be a vessel cut across."""
+"""The least ratio of length to diameter. A shorter or rounder stretch of lumen could be a vessel cut across."""
 MIN_DIAMETER_MM = 2.5
 WALL_SEARCH_MM = 1.5
 WALL_SMOOTHING_MM = 0.9
 MIN_BULB_MM = 2.4
-"""Of bulb and of common carotid artery, in view on either side of an origin."""
+"""An origin needs this much bulb in view on one side, and as much common carotid artery on the other."""
 MIN_BULB_PROBABILITY = 0.9
 """Somewhere past an origin the network must be this sure; a slight flare at the edge of the picture is not."""
 
@@ -77,7 +77,7 @@ def find_artery(picture: Picture, region: Region, networks: Networks) -> Artery 
 
 
 def find_origin(x_px: Floats, in_bulb: Floats) -> tuple[float | None, int]:
-    """The single step between bulb and common carotid artery that best explains the probabilities, if one does."""
+    """The column that best divides the bulb from the common carotid artery, and the bulb's side; or None and 0."""
     least = round(MIN_BULB_MM / COLUMN_MM)
     candidates = []
     for side, x, probability in ((-1, x_px, in_bulb), (1, x_px[::-1], in_bulb[::-1])):
@@ -91,7 +91,7 @@ def find_origin(x_px: Floats, in_bulb: Floats) -> tuple[float | None, int]:
 
 
 def _main_vessel(probability: NDArray) -> NDArray[np.bool_]:
-    """The connected part that the network is surest of, cut loose from whatever touches it thinly."""
+    """The connected area that the network is surest of, after thin bridges to other areas are removed."""
     mask = cv2.morphologyEx((probability > 0.5).astype(np.uint8), cv2.MORPH_OPEN, np.ones((5, 3), np.uint8))
     _, parts = cv2.connectedComponents(mask, connectivity=4)
     mass = np.bincount(parts.ravel(), (mask * probability**4).ravel())

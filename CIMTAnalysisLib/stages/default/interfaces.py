@@ -14,11 +14,11 @@ from CIMTAnalysisLib.stages.networks import Networks, Stage
 CHANNELS = {Wall.FAR: slice(0, 3), Wall.NEAR: slice(3, 6)}
 """For each wall: LI, MA, and whether the wall can be seen."""
 FAINT_GREY = 4.0
-"""The network, which is blind to gain, follows an intima of a few grey levels. A reader cannot, nor check its LI."""
+"""The network can follow an intima that is only a few grey levels bright, but a reader could not check it there."""
 WHITE_GREY, CLIPPED_GREY = 240, 50
-"""Under a white adventitia, a media that is this close to white leaves too little of MA's edge."""
+"""MA's edge is lost when the adventitia is above the first level and the media is within the second of white."""
 MIN_LEGIBILITY = 0.7
-"""Enough to ask for a review, but not to hide a wall that the network is sure of."""
+"""An illegible wall is marked down at most this far: enough for a review, but not enough to count as unseen."""
 
 
 def interface_maps(strips: Sequence[Strip], networks: Networks, both_ways: bool = True) -> list[ConfidenceMaps]:
@@ -38,7 +38,7 @@ def _decode(strip: Strip, logits: NDArray[np.float32]) -> ConfidenceMaps:
 
 
 def _legibility(strip: Strip, li_rows: NDArray, ma_rows: NDArray) -> NDArray[np.float32]:
-    """Near 1 unless the gain has pushed an edge into black or white, where its place is no longer in the picture."""
+    """Near 1 for each column, unless the gain has pushed an edge into black or white so that it cannot be located."""
     around = np.arange(-8, 8)[:, None]
     li, ma = (
         cv2.blur(np.take_along_axis(strip.pixels, np.clip(rows + around, 0, ROWS - 1), 0).astype(np.float32), (15, 1))

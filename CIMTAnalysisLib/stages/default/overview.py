@@ -14,7 +14,7 @@ from CIMTAnalysisLib.geometry import Floats
 from CIMTAnalysisLib.stages.networks import Networks, Stage
 
 STEP_MM = (0.3, 0.15)
-"""Finer in depth, to keep the double line that tells an artery's wall from a vein's."""
+"""The pixel size, sideways and in depth. It is finer in depth, to keep the double line of an artery's wall."""
 MAP_STRIDE = 2
 SIZE_MULTIPLE = 32
 """The network halves the picture five times."""
@@ -27,7 +27,7 @@ class Channel(IntEnum):
     BULB = 3
     """The part of the vessel that lies past the bulb's origin."""
     INVERTED = 4
-    """Over the vessel, that the skin is at the bottom of the picture."""
+    """Inside the vessel, the probability that the skin is at the bottom of the picture."""
     PLAQUE = 5
 
 

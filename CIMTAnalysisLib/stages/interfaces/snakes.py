@@ -14,15 +14,15 @@ from CIMTAnalysisLib.stages.interfaces.maps import ConfidenceMaps
 from CIMTAnalysisLib.stages.interfaces.strip import COLUMN_MM, ROW_MM
 
 STIFFNESS_MM = 0.35
-"""Wiggles shorter than this are speckle."""
+"""Bends that are shorter than this come from speckle, and are smoothed away."""
 CAPTURE_MM = (0.3, 0.2, 0.15)
-"""How far a snake feels the map, step by step; it narrows so that a second ridge stops pulling."""
+"""The distance over which the map pulls a snake, in each round. It shrinks so that a second ridge stops pulling."""
 MIN_GAP_MM = 0.1
 PIN_REACH_MM = 1.5
-"""Within it the map has let go of a pinned snake: the user has just said that it is wrong there."""
+"""Within this distance of a pin the map no longer holds the snake, since the user has said that it is wrong there."""
 HALF_CLARITY_SPREAD_MM = 0.16
-"""A sharp wall's maps spread about 0.06 mm, the width of their training targets."""
-_HARD = 1e7
+"""The spread of the maps at which the clarity is a half. On a sharp wall they spread by about 0.06 mm."""
+_PIN_WEIGHT = 1e7
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,17 +47,17 @@ class Trace:
 
     @property
     def is_drawn(self) -> bool:
-        """By the user: such curves come from no map, so they have no spread."""
+        """Whether the user drew the curves. Such curves come from no map, so they have no spread."""
         return not self.spread_mm.any()
 
     @property
     def clarity(self) -> Floats:
-        """For each point, 0 to 1: near 1 where the wall shows and both maps are narrow."""
+        """From 0 to 1 for each point. It is near 1 where the wall shows and both maps are narrow."""
         return self.visible / (1 + (self.spread_mm / HALF_CLARITY_SPREAD_MM) ** 3)
 
     @cached_property
     def thickness_mm(self) -> Floats:
-        """Across the wall at each point. Its mean is the symmetric mean polyline distance."""
+        """The distance across the wall at each point. Its mean is the symmetric mean polyline distance."""
         li, ma = self.li_px * self.spacing_mm, self.ma_px * self.spacing_mm
         return (point_distances(li, ma) + point_distances(ma, li)) / 2
 
@@ -94,7 +94,7 @@ def settle(maps: ConfidenceMaps) -> Trace:
 
 
 def constrain(trace: Trace, li_pins_px: Sequence[Sequence[float]], ma_pins_px: Sequence[Sequence[float]]) -> Trace:
-    """A far wall's settled snakes, settled again through pins. Pins outside the trace's columns have no effect."""
+    """Bend a far wall's curves so that they pass through the pins. Pins outside the trace's columns have no effect."""
     step_px = trace.x_px[1] - trace.x_px[0]
     pins = [np.reshape(points, (-1, 2)).astype(float) for points in (li_pins_px, ma_pins_px)]
     pins = [p[(p[:, 0] >= trace.x_px[0] - step_px) & (p[:, 0] <= trace.x_px[-1] + step_px)] for p in pins]
@@ -102,7 +102,7 @@ def constrain(trace: Trace, li_pins_px: Sequence[Sequence[float]], ma_pins_px: S
     if not len(pinned_x):
         return trace
 
-    # Each pin gets a point of its own, in place of any that would crowd it.
+    # Each pin becomes a point of the curve, and replaces any point that lies within half a step of it.
     crowded = np.abs(trace.x_px[:, None] - pinned_x).min(axis=1) < step_px / 2
     result = trace.at(np.unique(np.concatenate([trace.x_px[~crowded], pinned_x])))
     x_px = result.x_px
@@ -124,11 +124,11 @@ def _from_nearest(x_px: Floats, others_px: Floats) -> Floats:
 
 
 def _through(curve: Floats, pins: Floats, from_pin_mm: Floats, visible: Floats) -> Floats:
-    """The least bending that meets the pins, while the map holds the snake in place away from them."""
+    """The curve, bent as little as possible to meet the pins. Away from the pins it stays where it was."""
     hold = (visible + 0.05) * np.minimum(from_pin_mm / PIN_REACH_MM, 1) ** 6
     shift = np.zeros(len(curve))
     points = np.searchsorted(curve[:, 0], pins[:, 0])
-    shift[points], hold[points] = pins[:, 1] - curve[points, 1], _HARD
+    shift[points], hold[points] = pins[:, 1] - curve[points, 1], _PIN_WEIGHT
     moved = curve.copy()
     moved[:, 1] += fit_smooth(shift, hold, STIFFNESS_MM / COLUMN_MM)
     moved[points] = pins

@@ -6,13 +6,13 @@ import numpy as np
 from CIMTAnalysisLib.geometry import Floats
 
 SMOOTHING_BEATS = 0.04
-"""The standard deviation of the window; an upstroke takes about 0.15 beats."""
+"""The SD of the smoothing window, as a share of a beat. An upstroke takes about 0.15 beats."""
 USUAL_BEATS = 8
-"""The span whose median is an interface's usual place."""
+"""An interface's usual place is its median over this many beats."""
 MAX_CHANGE_MM = 0.1
-"""A wall thins by less in systole, so a point further from its usual place has jumped to another echo."""
+"""A point this far from its usual place has jumped to another echo, since a wall thins by less in systole."""
 USUAL_WEIGHT = 0.2
-"""The clarity at which a point moves about half as far as its frames ask."""
+"""At this clarity, a point is put about halfway between its usual place and where it was traced."""
 
 
 def steady(offsets_mm: Floats, clarity: Floats, beat_frames: float) -> Floats:

@@ -14,7 +14,7 @@ COLUMN_MM = 0.2
 ROW_MM = 0.05
 ROWS = 112
 GUIDE_ROW = 74
-"""Leaves 3.7 mm on the lumen's side of the adventitia, for plaque, and 1.9 mm behind it."""
+"""The row of the adventitia's edge. It leaves 3.7 mm on the lumen's side, for plaque, and 1.9 mm on the other."""
 COLUMN_MULTIPLE = 16
 """The network halves the strip four times."""
 
@@ -28,7 +28,7 @@ class Wall(IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class Strip:
-    """Each column is a column of the picture, slid so that the guide lies level on `GUIDE_ROW`."""
+    """Each column of the picture is shifted up or down so that the guide curve lies level, on `GUIDE_ROW`."""
 
     pixels: Picture
     guide_px: Floats
@@ -70,7 +70,7 @@ def cut_strip(picture: Picture, guide_px: Floats, spacing_mm: Spacing, wall: Wal
 
 
 def network_input(pixels: Any) -> Any:
-    """Strips shaped (..., row, column) without their gain and offset; training passes tensors."""
+    """Strips shaped (..., row, column), scaled to a mean of 0 and an SD of 1. Training passes tensors."""
     centred = pixels - pixels.mean((-2, -1))[..., None, None]
-    # The floor keeps the noise of an empty strip from being blown up into a pattern.
+    # The added variance keeps the noise of an empty strip from being amplified into a pattern.
     return centred / ((centred**2).mean((-2, -1))[..., None, None] + 25) ** 0.5

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from CIMTAnalysisLib.clip import Picture
 
 MIN_CHROMA = 32
-"""In 8-bit YCrCb, away from the picture's own tint; JPEG fringes and curved tint maps stay below it."""
+"""How far, in 8-bit YCrCb, colour flow differs from the picture's own tint. JPEG fringes stay below this."""
 _TINT = np.minimum(np.arange(256), np.minimum(2 * (256 - np.arange(256)), 110))
 """For each luma, how strong a tint is: its chroma grows from black and fades again towards white."""
 
@@ -21,7 +21,7 @@ def flow_mask(rgb: Picture) -> NDArray[np.bool_]:
         return np.zeros(luma.shape, bool)
     strength = _TINT[luma[sample][lit].astype(int)]
     untinted = (_without_tint(c, luma, np.median((c[sample][lit] - 128.0) / strength)) for c in chroma)
-    # In bytes, scaled so that the limit lies at 128: floats take twice as long.
+    # The squares are kept in bytes, scaled so that the limit is 128, because floats take twice as long.
     red, blue = (cv2.multiply(rest, rest, scale=128 / MIN_CHROMA**2) for rest in untinted)
     coloured = (cv2.add(red, blue) > 128).view(np.uint8)
     return cv2.morphologyEx(coloured, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8)) > 0

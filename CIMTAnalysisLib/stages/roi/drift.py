@@ -15,7 +15,7 @@ MIN_CORRELATION = 0.3
 def clip_drift_px(
     frames: Picture, start: int, end: int, wall_px: Floats, spacing_mm: Spacing, splits: int = 3
 ) -> Floats:
-    """Real speckle changes within a beat or two, so frames that no longer match are linked through one between."""
+    """The shift between any two frames. If their speckle no longer matches, it goes through a frame between them."""
     shift = wall_drift_px(frames[start], frames[end], wall_px, spacing_mm)
     if shift.any() or not splits or abs(end - start) < 8:
         return shift
@@ -42,7 +42,7 @@ def wall_drift_px(reference: Picture, frame: Picture, wall_px: Floats, spacing_m
 
 
 def _detail(crop: Picture, size: list[int]) -> np.ndarray:
-    """What changes along the layers; the layers themselves match at any sideways shift."""
+    """The pattern along the layers of tissue. The layers themselves are removed, since they match at any shift."""
     small = cv2.resize(crop, size, interpolation=cv2.INTER_AREA).astype(np.float32)
     # Clipped, so that calipers and text, which stay where they are, cannot outweigh the tissue.
     return np.clip(small - cv2.blur(small, (15, 1)), -12, 12)

@@ -18,7 +18,7 @@ MIN_CLARITY = 0.45
 HIDDEN_CLARITY = 0.2
 """A stretch less clear than this gives way to the clearest one, wherever that lies."""
 CENTRE_PREFERENCE = 0.12
-"""The clarity that a segment at the wall's end must gain over the middle one; it keeps near ties from flipping."""
+"""A stretch at the wall's end must be this much clearer than the middle one to win. It settles near ties."""
 BULB_PENALTY = 0.6
 """The share of its clarity that wall inside the bulb loses, so that the common carotid artery is preferred."""
 _STEP_MM = 0.1
@@ -119,7 +119,7 @@ def clearest(profile: WallProfile, length_mm: float, plaque_free: bool) -> Span:
     score = profile.mean(clarity, starts, length_mm) - CENTRE_PREFERENCE * np.linspace(-1, 1, len(starts)) ** 2
     if plaque_free:
         score -= 0.5 * (profile.mean(profile.plaque, starts, length_mm) > 1e-9)
-    # The middle of the best plateau moves less with noise than its highest point does.
+    # Noise moves the single best place a lot, so the middle of all the nearly best places is taken.
     excess = score - score.max() + 0.03
     plateau = next(run for run in runs(excess > 0) if run.start <= score.argmax() < run.stop)
     start = float(np.average(starts[plateau], weights=excess[plateau]))

@@ -1,4 +1,4 @@
-"""Plaque by the Mannheim consensus (2012), from the traced curves and from the survey's map."""
+"""Plaque by the Mannheim consensus (2012), from the traced curves and from the network's map of plaque."""
 
 from typing import NamedTuple
 
@@ -15,21 +15,21 @@ SURROUNDINGS_MM = 8.0
 MIN_LENGTH_MM = 1.0
 """A shorter bump is a caliper or speckle."""
 MIN_CLARITY = 0.8
-"""A less clear bump in LI is mostly noise in the lumen, unless the survey sees plaque there too."""
+"""A bump in curves that are less clear than this is usually noise in the lumen, unless the map shows plaque too."""
 LIKELY_MAPPED_MM, SURE_MAPPED_MM = 0.4, 0.85
-"""Mapped heights are weighted by their probability, so they fall short of a plaque's thickness."""
+"""The mapped heights from which plaque is likely, and sure. They are weighted by probability, so they read low."""
 
 Mask = NDArray[np.bool_]
 
 
 class PlaqueEvidence(NamedTuple):
-    """For each point of a far wall."""
+    """The signs of plaque at each point of a far wall."""
 
     thickness_mm: Floats
     visible: Floats
     clarity: Floats
     mapped_mm: Floats
-    """The height of plaque in the survey's map."""
+    """The height of plaque in the network's map."""
 
     @classmethod
     def from_curves(cls, trace: Trace) -> "PlaqueEvidence":
@@ -44,7 +44,7 @@ class PlaqueEvidence(NamedTuple):
 def far_plaque(along_mm: Floats, wall: PlaqueEvidence) -> Mask:
     believed = (wall.clarity > MIN_CLARITY) | (wall.mapped_mm > LIKELY_MAPPED_MM)
     traced = plaque_mask(along_mm, wall.thickness_mm, wall.seen, believed)
-    # The curves are lost, as under calcium, or run through what the survey sees.
+    # The map alone decides where the curves are lost, as under calcium, or where they run through the plaque.
     untraced = ~wall.seen | (wall.mapped_mm > wall.thickness_mm)
     return traced | mapped_plaque(along_mm, wall.mapped_mm, untraced)
 
@@ -55,10 +55,9 @@ def mapped_plaque(along_mm: Floats, mapped_mm: Floats, counted: Mask | bool = Tr
 
 def plaque_mask(along_mm: Floats, thickness_mm: Floats, seen: Mask, believed: Mask | bool = True) -> Mask:
     """The points of a traced wall that belong to a plaque."""
-    # Just under the median, so that it stays on ordinary wall when a plaque fills half of the surroundings.
+    # The ordinary thickness is the 40th percentile nearby, which holds even if plaque fills half of the surroundings.
     nearby = seen & (np.abs(along_mm[:, None] - along_mm) <= SURROUNDINGS_MM)
-    ordered = np.sort(np.where(nearby, thickness_mm, MAX_THICKNESS_MM * 10), axis=1)
-    ordinary = ordered[np.arange(len(seen)), nearby.sum(axis=1) * 2 // 5]
+    ordinary = np.sort(np.where(nearby, thickness_mm, np.inf))[np.arange(len(seen)), nearby.sum(axis=1) * 2 // 5]
     limit = np.minimum(ordinary + np.minimum(ENCROACHMENT_MM, ENCROACHMENT_SHARE * ordinary), MAX_THICKNESS_MM)
     return _with_shoulders(along_mm, seen & believed & (thickness_mm > limit), thickness_mm > (ordinary + limit) / 2)
 

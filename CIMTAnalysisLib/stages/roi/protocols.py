@@ -8,7 +8,21 @@ from CIMTAnalysisLib.records import Record
 
 @dataclass(frozen=True)
 class Protocol(Record):
-    """A stretch of far wall, measured along it from the bulb's origin towards the common carotid artery."""
+    """A stretch of the far wall, measured along the wall from the bulb's origin towards the common carotid artery.
+
+    Attributes
+    ----------
+    name : str
+        The name that is written into every result.
+    offset_mm, length_mm : float
+        The distance from the bulb's origin to the stretch, and the stretch's length.
+    plaque_free : bool
+        Whether the stretch moves on until it holds no plaque.
+
+    Examples
+    --------
+    >>> analyze("clip.dcm", protocol=Protocol("our laboratory", offset_mm=10, length_mm=10, plaque_free=True))
+    """
 
     name: str
     offset_mm: float

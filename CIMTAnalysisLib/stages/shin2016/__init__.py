@@ -1,1 +1,1 @@
-"""The three stages as Shin et al. (CVPR 2016) print them; docs/shin2016.md lists the differences."""
+"""The three stages of Shin et al. (CVPR 2016). docs/shin2016.md lists where they differ from the paper."""

@@ -1,4 +1,4 @@
-"""The paper's two locations as the pipeline takes them, and the checks that the paper does not make."""
+"""From the paper's two locations, the bulb and the ROI, to the artery that the pipeline needs."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ from CIMTAnalysisLib.stages.shin2016.settings import Settings
 
 MIN_BULB_CONFIDENCE = 0.9
 BULB_TO_ROI_MM = (6.0, 14.0)
-"""A bulb with its ROI nearer or further than this has wall on both sides of it, or lies on another wall."""
+"""A bulb whose ROI lies nearer or further than this is false: it has wall on both sides, or lies on another wall."""
 WALL_SMOOTHING_MM = 1.5
 ARTERY_BELOW_MM = 9.0
 _LUMEN_SEARCH_MM = 14.0

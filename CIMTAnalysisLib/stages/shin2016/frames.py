@@ -2,8 +2,8 @@
 
 from itertools import product
 
-import cv2
 import numpy as np
+from scipy.ndimage import gaussian_filter
 
 from CIMTAnalysisLib.clip import Clip
 from CIMTAnalysisLib.geometry import Floats
@@ -15,15 +15,18 @@ from CIMTAnalysisLib.stages.shin2016.windows import classify
 
 SHIFTS_PX = tuple(product((-MAX_SHIFT_PX, 0, MAX_SHIFT_PX), repeat=2))
 THRESHOLD = 0.3
-"""An R-peak shows in three frames, so smoothing leaves even a certain one at 0.66."""
+"""It is low because an R-peak shows in only three frames, so that smoothing lowers even a certain one to 0.66."""
 MAX_RESTING_PROBABILITY = 0.4
-"""Between beats the signal rests lower, unless the network is looking at something that it does not know."""
+"""Between beats, an ECG's signal falls below this. A signal that never does comes from something else."""
 MIN_RESTORED_GREY = 12
 MIN_LASTING = 0.75
-"""A restored trace lasts wholly, noise by half, and a scrolling trace or a marker not at all."""
+"""The share of what appears behind the cursor that must still be there later.
+
+It is about 1 for a restored trace, about a half for noise, and 0 for a scrolling trace or a moving marker.
+"""
 MAX_CURSOR_PX = 20
 MAX_TRACE_PX = 128
-"""What changes more rows than this is moving tissue."""
+"""Something that changes more rows than this is moving tissue, not a trace."""
 
 
 def find_r_peaks(clip: Clip, networks: Networks) -> tuple[tuple[int, ...], Floats]:
@@ -34,7 +37,10 @@ def find_r_peaks(clip: Clip, networks: Networks) -> tuple[tuple[int, ...], Float
 
 
 def black_cursors(clip: Clip) -> list[Differences]:
-    """What restores a trace in most frames. So does the back of a bright cursor, but that is not the present."""
+    """The cursors that restore a trace in most frames.
+
+    The back edge of a bright cursor does so too, but it lags behind the present, so it is left out.
+    """
     movers = list(cursor_differences(clip))
     bright = [mover.present_px for mover in movers if not mover.is_black]
     return [
@@ -62,12 +68,10 @@ def probability_signal(differences: Differences, networks: Networks) -> Floats:
 
 
 def combined(signals: list[Floats], frame_count: int) -> Floats:
-    """One signal from those of a trace's grey and colour and of stray movers; those that beat strongly count most."""
+    """The weighted mean of all the cursors' signals, in which those that beat most strongly count most."""
     beating = [s for s in signals if np.percentile(s, 15) <= MAX_RESTING_PROBABILITY and s.std() > 0]
     return np.average(beating, axis=0, weights=np.std(beating, axis=1) ** 4) if beating else np.zeros(frame_count)
 
 
 def smoothed(signal: Floats, sigma_frames: float) -> Floats:
-    if not sigma_frames:
-        return signal
-    return np.asarray(cv2.GaussianBlur(signal[None], (0, 1), sigma_frames, borderType=cv2.BORDER_REFLECT)[0], float)
+    return gaussian_filter(signal, sigma_frames)

@@ -13,16 +13,16 @@ from CIMTAnalysisLib.stages.shin2016.windows import PATCH_PX, classify_densely
 
 BACKGROUND, LI, MA = range(3)
 SHARPNESS = 12
-"""The power of the maps that the snakes feel. It moves no column's maximum, and quiets the weak responses."""
+"""The maps are raised to this power for the snakes. That moves no column's maximum, and mutes weak responses."""
 
 
 def strip_scale(patch_mm: float) -> NDArray:
-    """The network's pixels to one of the strip's, as [x, y]."""
+    """How many of the network's pixels make one of the strip's, as [x, y]."""
     return np.array([COLUMN_MM, ROW_MM]) * PATCH_PX / patch_mm
 
 
 def resampled_strip(pixels: Picture, patch_mm: float) -> Picture:
-    """Without gain and offset, and with square pixels of which a patch holds `PATCH_PX`; the first stays in place."""
+    """The strip at a standard brightness, resampled so that a patch is `PATCH_PX` square pixels wide."""
     scale = strip_scale(patch_mm)
     levelled = np.clip(64 + 44 * network_input(pixels.astype(np.float32)), 0, 255).astype(np.uint8)
     size = np.rint((np.array(pixels.shape[::-1]) - 1) * scale).astype(int) + 1

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from skimage import measure
 
 from CIMTAnalysisLib.clip import Picture, Region
 from CIMTAnalysisLib.geometry import Floats
@@ -55,14 +56,9 @@ def location_maps(overview: PatchOverview, region: Region, networks: Networks) -
     return LocationMaps(probability[BULB], probability[ROI], points_mm)
 
 
-def components(confidence: NDArray) -> NDArray[np.int_]:
-    """The connected components of a map's likelier half, numbered from 1."""
-    return np.asarray(cv2.connectedComponents((confidence > 0.5).astype(np.uint8))[1], int)
-
-
 def largest_component(confidence: NDArray, counted: Mask | bool = True) -> Mask:
-    """The one with the most `counted` pixels; empty if there is none."""
-    numbers = components(confidence)
+    """The connected area of a map above 0.5 that has the most `counted` pixels. It is empty if there is none."""
+    numbers = measure.label(confidence > 0.5)
     sizes = np.bincount(numbers.ravel(), ((numbers > 0) & counted).ravel())
     return (numbers == sizes.argmax()) & (numbers > 0)
 

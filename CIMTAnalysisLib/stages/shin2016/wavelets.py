@@ -8,6 +8,7 @@ from itertools import pairwise
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.ndimage import center_of_mass
 
 from CIMTAnalysisLib.clip import Clip, Picture
 from CIMTAnalysisLib.geometry import Floats, runs
@@ -27,7 +28,7 @@ _LINE_PX = 7
 _NOISE_PX = 24
 _TRACE_PX = 30
 _WAVELET_PX = 18
-"""The trace's height and three frames' travel in a patch: every scanner's ECG is brought to one size."""
+"""Every scanner's ECG is scaled so that, in a patch, the trace has the height above and three frames this width."""
 _MAX_ENLARGEMENT = 2.0
 
 
@@ -76,7 +77,7 @@ class Differences:
 
 
 def cursor_differences(clip: Clip) -> Iterator[Differences]:
-    """For each thing that travels to the right, in grey and by its colour. The paper has one scanner's fixed place."""
+    """The differences behind everything that travels to the right. The paper instead knew where its ECG was."""
     if clip.frame_count < _MIN_FRAMES or min(clip.size_px) < _MIN_SIDE_PX:
         return
     coloured = clip.colour and coloured_band(clip.colour, range(clip.frame_count))
@@ -105,8 +106,7 @@ def difference_images(bands: Frames, present_px: Floats) -> Differences:
 
 def weighted_centroid(image: NDArray) -> Floats:
     """As [x, y]; the middle of an empty image."""
-    moments = cv2.moments(image + np.float32(1e-9))
-    return np.array([moments["m10"], moments["m01"]]) / moments["m00"]
+    return np.array(center_of_mass(image + 1e-9)[::-1])
 
 
 def binarised(patches: Picture, threshold: float | str) -> Picture:
@@ -118,7 +118,7 @@ def binarised(patches: Picture, threshold: float | str) -> Picture:
 
 
 def _difference(pair: tuple[Picture, Picture], right: int, width: int) -> Picture:
-    """Less the noise of live tissue, which shows in the columns further behind and would drag the centroid away."""
+    """Two frames' difference at the cursor, less the noise of live tissue, which would drag the centroid away."""
     difference = cv2.absdiff(*(_lines(band, right - width - _NOISE_PX, right) for band in pair))
     noise = cv2.blur(difference[:, :_NOISE_PX].max(axis=1, keepdims=True), (1, _LINE_PX))
     return np.asarray(cv2.subtract(difference[:, _NOISE_PX:], np.repeat(noise, width, axis=1), dtype=cv2.CV_8U))

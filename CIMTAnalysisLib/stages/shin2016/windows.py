@@ -5,17 +5,18 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
+from scipy.special import softmax
 
 from CIMTAnalysisLib.clip import Picture
 from CIMTAnalysisLib.stages.networks import Networks, Stage
 
 PATCH_PX = 35
-"""Table 1's 32 cuts the last pooling window at a patch's edge, so that neighbours could not share their work."""
+"""With Table 1's 32 pixels, a patch's edge cuts the last pooling window, and neighbours could not share their work."""
 STRIDE_PX = 4
-"""The two poolings together."""
+"""The step of the two pooling layers together."""
 _BATCH = 256
 _PIECE_PX = 256
-"""Columns of windows in one pass; it bounds the memory that 64 feature maps take."""
+"""The columns of windows in one pass. It bounds the memory that 64 feature maps take."""
 
 
 def network_input(pixels: Any) -> Any:
@@ -61,8 +62,7 @@ def _stitched(padded: Picture, networks: Networks, stage: Stage, steps_px: tuple
 
 def _probabilities(pictures: Picture, networks: Networks, stage: Stage) -> NDArray[np.float32]:
     logits = networks.run(stage, network_input(pictures[:, None].astype(np.float32)))
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
+    return softmax(logits, axis=1)
 
 
 def _padded(picture: Picture) -> Picture:
