@@ -24,10 +24,10 @@ TISSUE, COLOUR_FLOW = 1, 2
 CENTIMETRES = 3
 # Scanners often end a region a pixel past the edge. More means that the picture was resized after calibration.
 OVERHANG_PX = 2
-# Less than one QRS complex lasts. Peaks that all lie within it were written in seconds, not milliseconds.
+# This is shorter than one QRS complex. R waves that all lie so close together were written in seconds by mistake.
 MIN_PEAK_SPAN_S = 0.06
-# No scanner slows down from each frame to the next this many times.
-LONGEST_SLOWING = 8
+# A Frame Time Vector that rises this many times in a row holds running times, not the intervals between frames.
+MAX_RISING_INTERVALS = 8
 
 
 @dataclass(frozen=True)
@@ -155,7 +155,7 @@ def _pixel_spacing_regions(tags: Dataset, size_px: tuple[int, int]) -> tuple[Reg
 
 
 def _frame_times_s(tags: Dataset, count: int) -> NDArray[np.float64] | None:
-    """From the first attribute that makes sense. The recommended display rate is not the acquisition's."""
+    """The times from the first attribute that is valid. A recommended display rate is not a frame rate."""
     if count < 2:
         return None
     steps_ms = [_vector_steps_ms(tags), np.repeat(_numbers(tags, "FrameTime")[:1], count - 1)]
@@ -170,14 +170,14 @@ def _frame_times_s(tags: Dataset, count: int) -> NDArray[np.float64] | None:
 
 
 def _vector_steps_ms(tags: Dataset) -> NDArray[np.float64]:
-    """The vector should hold each frame's distance from the one before; one that only ever grows holds their times."""
+    """The intervals from Frame Time Vector. Some scanners wrongly fill it with running times."""
     vector = _numbers(tags, "FrameTimeVector")
-    holds_times = len(vector) > LONGEST_SLOWING and (np.diff(vector) > 0).all()
+    holds_times = len(vector) > MAX_RISING_INTERVALS and (np.diff(vector) > 0).all()
     return np.diff(vector) if holds_times else vector[1:]
 
 
 def _stamp_steps_ms(tags: Dataset) -> NDArray[np.float64]:
-    """An enhanced multi-frame file stamps each frame instead."""
+    """The intervals from the time stamp that an enhanced multi-frame file gives each frame."""
     groups = tags.get("PerFrameFunctionalGroupsSequence") or ()
     contents = [content for group in groups for content in group.get("FrameContentSequence") or ()]
     stamps = [DT(item.get("FrameReferenceDateTime") or item.get("FrameAcquisitionDateTime")) for item in contents]
@@ -190,7 +190,7 @@ def _r_wave_frames(tags: Dataset, count: int, times_s: NDArray[np.float64] | Non
     """The time vector counts milliseconds from the first frame; the pointer counts frames from 1."""
     frames = _numbers(tags, "RWavePointer") - 1
     peaks_s = _numbers(tags, "RWaveTimeVector") / 1000
-    # Zeros alone cannot be told from a placeholder, and the ECG or the wall will find that frame anyway.
+    # A vector of zeros may be a placeholder, so it is ignored. The frame is then found from the ECG or the wall.
     if times_s is not None and peaks_s.any() and not 0 < np.ptp(peaks_s) < MIN_PEAK_SPAN_S:
         inside = (peaks_s > -times_s[1]) & (peaks_s < 2 * times_s[-1] - times_s[-2])
         frames = np.rint(np.interp(peaks_s[inside], times_s, np.arange(count)))

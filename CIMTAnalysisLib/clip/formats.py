@@ -1,70 +1,38 @@
-"""Recognise a file by its first bytes, whatever its name, and hand it to its reader."""
+"""The file formats that can be read. A file is recognised by its first bytes, whatever its name.
+
+To add a format, write a module in this package with a function `read(path) -> Clip`, and list it in `Format`.
+"""
 
 import os
 import re
-from dataclasses import replace
-from enum import StrEnum
-from importlib import import_module
+from enum import Enum
 from pathlib import Path
 
-from CIMTAnalysisLib.clip.limits import refusing_damage
-from CIMTAnalysisLib.clip.model import Clip, Header
-from CIMTAnalysisLib.errors import CimtError
+SIGNATURE_BYTES = 256
 
 
-class Format(StrEnum):
-    """Each value names the module whose `read(path)` reads the format; it is imported only when needed."""
+class Format(Enum):
+    """Each member gives its reader's module, its usual suffixes and a pattern for the first bytes of its files.
 
-    DICOM = "dicom"
-    VIDEO = "video"
-    PICTURES = "pictures"
-    VOLUME = "volume"
+    The module is given by name, so that a decoder is imported only when a file needs it.
+    """
 
-
-_SIGNATURES = {
     # Without its preamble, a DICOM file starts with a low element of group 2 or 8.
-    Format.DICOM: rb".{128}DICM|[\x02\x08]\x00.\x00",
-    Format.VIDEO: rb"RIFF.{4}AVI |.{4}(ftyp|moov|mdat|wide|free|skip)",
-    Format.PICTURES: rb"\x89PNG|\xff\xd8\xff|BM.{12}.\x00\x00\x00|II[*+]\x00|MM\x00[*+]",
-    Format.VOLUME: rb"NRRD000|(.*\n)?\s*(ObjectType|NDims) *=",
-}
+    DICOM = "dicom", ".dcm .dicom", rb".{128}DICM|[\x02\x08]\x00.\x00"
+    VIDEO = "video", ".avi .mp4 .mov", rb"RIFF.{4}AVI |.{4}(ftyp|moov|mdat|wide|free|skip)"
+    PICTURES = (
+        "pictures",
+        ".png .jpg .jpeg .bmp .tif .tiff",
+        rb"\x89PNG|\xff\xd8\xff|BM.{12}.\x00\x00\x00|II[*+]\x00|MM\x00[*+]",
+    )
+    VOLUME = "volume", ".nrrd .mha", rb"NRRD000|(.*\n)?\s*(ObjectType|NDims) *="
+
+    def __init__(self, reader: str, suffixes: str, signature: bytes) -> None:
+        self.reader, self.suffixes, self.signature = reader, tuple(suffixes.split()), signature
 
 
 def format_of(path: str | os.PathLike[str]) -> Format | None:
-    """A file's format, or None if it is none that can be read."""
+    """A file's format, or None if it is not one that can be read."""
     with Path(path).open("rb") as file:
-        start = file.read(256)
-    return next((kind for kind, pattern in _SIGNATURES.items() if re.match(pattern, start, re.DOTALL)), None)
-
-
-def read_clip(path: str | os.PathLike[str]) -> Clip:
-    """Read a file, or a folder of numbered pictures. Any failure is a `CimtError` that says what to do."""
-    # Colour is decoded later, perhaps after the working directory has changed.
-    location = Path(path).absolute()
-    with refusing_damage():
-        kind = Format.PICTURES if location.is_dir() else _required_format(location)
-        clip = import_module(f"{__package__}.{kind}").read(location)
-    return replace(clip, source=os.fspath(path))
-
-
-def read_header(path: str | os.PathLike[str]) -> Header | None:
-    """A DICOM file's calibration and timing, without decoding it. None for any other format."""
-    with refusing_damage():
-        if Path(path).is_dir() or format_of(path) != Format.DICOM:
-            return None
-        from CIMTAnalysisLib.clip.dicom_header import header_of, read_tags
-
-        return header_of(read_tags(Path(path))[0])
-
-
-def _required_format(path: Path) -> Format:
-    # Pipes and devices have no size either, and opening one could wait for ever.
-    if path.stat().st_size == 0:
-        raise CimtError("The file is empty. Copy or export it again.", "empty")
-    if kind := format_of(path):
-        return kind
-    raise CimtError(
-        "This is not an image or a video that can be read. "
-        "Export it as DICOM, AVI, MP4, MOV, PNG, JPEG, BMP, TIFF, NRRD or MHA.",
-        "not_an_image",
-    )
+        start = file.read(SIGNATURE_BYTES)
+    return next((kind for kind in Format if re.match(kind.signature, start, re.DOTALL)), None)

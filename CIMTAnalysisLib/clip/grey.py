@@ -14,7 +14,7 @@ from CIMTAnalysisLib.clip.model import Picture
 Frame = NDArray[Any]
 """Shaped (row, column) or (row, column, channel), with channels grey, grey and alpha, RGB or RGBA."""
 Window = tuple[float, float]
-"""The value that becomes black, and the grey levels for each unit above it."""
+"""The stored value that becomes black, and the number of grey levels per stored unit above it."""
 
 # More threads than this gain little, and each holds a decoded frame.
 MAX_THREADS = 8
@@ -23,7 +23,25 @@ OVERSHOOT = 0.1
 
 
 def to_grey(frames: Sequence[Frame] | Frame) -> Picture:
-    """The luminance of frames, shaped (frame, row, column). It is always a copy."""
+    """Convert frames of any numeric type, grey or colour, to the 8-bit grey that a `Clip` holds.
+
+    Parameters
+    ----------
+    frames : array or sequence of arrays
+        Each frame is shaped (row, column) or (row, column, channel). The channels are grey, grey and alpha, RGB or
+        RGBA. Values from 0 to 1 are multiplied by 255. Values above 255 are divided by one power of two, which is
+        the same for all frames.
+
+    Returns
+    -------
+    numpy.ndarray
+        A new array of type uint8, shaped (frame, row, column).
+
+    Examples
+    --------
+    >>> to_grey(np.ones((30, 480, 640, 3))).shape
+    (30, 480, 640)
+    """
     return gather_grey(len(frames), frames.__getitem__)
 
 
@@ -39,7 +57,7 @@ def is_colour(frame: Frame) -> bool:
 
 
 def gather_grey(count: int, decode: Callable[[int], Frame], in_order: bool = False) -> Picture:
-    """Decode frames on several threads into one array. Only the frames in hand are ever held in colour."""
+    """Decode frames on several threads into one grey array. Each thread holds only one frame in colour."""
     import cv2
 
     first = decode(0)
@@ -88,5 +106,5 @@ def _window(low: float, high: float) -> Window:
 def _to_8_bit(frame: Frame, window: Window) -> Picture:
     black, gain = window
     levels = (np.nan_to_num(frame.astype(np.float32), posinf=black, neginf=black) - black) * gain
-    # Dropping low bits undoes both ways of widening, times 256 and times 257.
+    # Programs widen 8 bits to 16 by multiplying by 256 or by 257. Rounding down undoes both.
     return np.clip(np.floor(levels) if gain < 1 else np.rint(levels), 0, 255).astype(np.uint8)

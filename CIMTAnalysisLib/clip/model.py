@@ -11,9 +11,9 @@ from CIMTAnalysisLib.errors import CimtError
 
 Picture = NDArray[np.uint8]
 Spacing = tuple[float, float]
-"""Millimetres a pixel, as (x, y)."""
+"""Millimetres per pixel, as (x, y)."""
 # Programs write 1.0 for unknown, and converters turn a picture's dots per inch into a spacing, to four places.
-_STAND_INS_MM = (1.0, *(25.4 / dpi for dpi in (72, 96, 120, 144, 150, 200, 240, 300, 400, 600)))
+_PLACEHOLDERS_MM = (1.0, *(25.4 / dpi for dpi in (72, 96, 120, 144, 150, 200, 240, 300, 400, 600)))
 
 
 @dataclass(frozen=True)
@@ -28,33 +28,56 @@ class Region:
 
 
 def whole_picture(size_px: tuple[int, int], spacing_mm: Spacing) -> tuple[Region, ...]:
-    """The regions of a picture with one spacing. There are none where it only stands in for a calibration."""
-    stands_in = any(math.isclose(value, other, abs_tol=5e-5) for value in spacing_mm for other in _STAND_INS_MM)
-    if stands_in or not all(0 < value < math.inf for value in spacing_mm):
+    """One region that covers the picture, or none if the spacing is a placeholder and not a calibration."""
+    is_placeholder = any(math.isclose(value, other, abs_tol=5e-5) for value in spacing_mm for other in _PLACEHOLDERS_MM)
+    if is_placeholder or not all(0 < value < math.inf for value in spacing_mm):
         return ()
     return (Region(0, 0, *size_px, spacing_mm),)
 
 
 @dataclass(frozen=True, eq=False)
 class Clip:
-    """Grey frames and what the file says about them. It holds nothing that identifies the patient."""
+    """An ultrasound still or loop, with what its file says about it. It holds nothing that identifies the patient.
+
+    `read_clip` makes one from a file. Make one yourself to measure frames that are already in memory.
+
+    Parameters
+    ----------
+    frames : numpy.ndarray
+        The luminance, of type uint8 and shaped (frame, row, column). `to_grey` converts other arrays.
+    source : str, optional
+        The name under which results list the clip.
+    regions : tuple of Region, optional
+        The calibrated rectangles of tissue. There are none if the clip is uncalibrated.
+    frame_times_s : numpy.ndarray, optional
+        The time of each frame, in seconds.
+    r_wave_frames : tuple of int, optional
+        The frames, counted from 0, that the scanner marked as lying on an R wave.
+    colour : callable, optional
+        Takes a frame's index and returns that frame as RGB, shaped (row, column, 3). None for a grey clip.
+    scanner, probe : str, optional
+        The names of the scanner and the probe.
+    pixel_aspect : float, optional
+        A pixel's width divided by its height, if the file states that separately from any spacing.
+    colour_in_order : bool, optional
+        True if `colour` is fast only for rising indices, as in a video, which is decoded from a key frame onwards.
+
+    Examples
+    --------
+    >>> clip = Clip(to_grey(rgb_frames), frame_times_s=np.arange(len(rgb_frames)) / 30)
+    >>> result = analyze(clip, spacing_mm=0.06)
+    """
 
     frames: Picture
-    """Luminance, shaped (frame, row, column)."""
     source: str = ""
-    """The input as the user named it."""
     regions: tuple[Region, ...] = ()
-    """Empty when uncalibrated. A file with one spacing for the whole picture has one region that covers it."""
     frame_times_s: NDArray[np.float64] | None = None
     r_wave_frames: tuple[int, ...] = ()
     colour: Callable[[int], Picture] | None = None
-    """Gives one frame as RGB, shaped (row, column, 3), on demand. None for a grey clip."""
     scanner: str | None = None
     probe: str | None = None
     pixel_aspect: float | None = None
-    """A pixel's width over its height, where the file says that apart from any spacing."""
     colour_in_order: bool = False
-    """True for a video, where each step back in `colour` decodes again from a key frame."""
 
     def __post_init__(self) -> None:
         if self.frames.ndim != 3 or self.frames.dtype != np.uint8:
@@ -79,6 +102,7 @@ class Clip:
 
     @property
     def frame_rate_hz(self) -> float | None:
+        """The mean frame rate, or None if the file gives no times."""
         if self.frame_times_s is None or self.frame_count < 2:
             return None
         return (self.frame_count - 1) / float(self.frame_times_s[-1] - self.frame_times_s[0])
@@ -86,7 +110,7 @@ class Clip:
 
 @dataclass(frozen=True, eq=False)
 class Header:
-    """What a DICOM file says about its frames, without them. The fields mean what a clip's do."""
+    """What a DICOM file says about its frames, without them. The fields are those of `Clip`."""
 
     frame_count: int
     size_px: tuple[int, int]

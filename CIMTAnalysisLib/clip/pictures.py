@@ -1,7 +1,6 @@
 """A picture file, a multi-page TIFF, or a folder of numbered pictures."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -12,18 +11,14 @@ import cv2
 import numpy as np
 from PIL import Image, ImageFile, ImageOps, ImageSequence
 
-from CIMTAnalysisLib.clip.formats import Format, format_of
+from CIMTAnalysisLib.clip.folders import numbered_pictures
+from CIMTAnalysisLib.clip.formats import Format
 from CIMTAnalysisLib.clip.grey import Frame, gather_grey, to_rgb
 from CIMTAnalysisLib.clip.limits import MAX_FRAMES, MAX_SIDE_PX, check_limits, damaged, refusing_damage, too_large
 from CIMTAnalysisLib.clip.model import Clip, Picture
-from CIMTAnalysisLib.errors import CimtError
 
-SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
+SUFFIXES = Format.PICTURES.suffixes
 _GREY_MODES = ("L", "I", "I;16", "I;16B", "F")
-_NUMBER = re.compile(r"([0-9]+)")
-# A copy or a screenshot beside a loop is passed over; more pictures named alike could be a second loop.
-MAX_STRAYS = 3
-MIN_FRAMES_A_STRAY = 5
 
 
 def read(path: Path) -> Clip:
@@ -38,44 +33,6 @@ def read(path: Path) -> Clip:
     return Clip(frames, colour=None if grey else partial(_colour, pages))
 
 
-def numbered_pictures(folder: Path) -> list[Path]:
-    """A folder's frames in order, 10 after 9. Hidden files, strays and pictures without a number are not frames."""
-    files = [path for path in folder.iterdir() if not path.name.startswith(".") and path.is_file()]
-    frames = [path for path in files if path.suffix.lower() in SUFFIXES and _NUMBER.search(path.stem)]
-    if not frames:
-        if any(format_of(path) == Format.DICOM for path in files):
-            cause = "This folder holds DICOM files, which are separate clips and never frames of one."
-        else:
-            cause = "This folder holds no numbered pictures."
-        raise CimtError(f"{cause} Name the files themselves, or use cimt cohort.", "not_a_clip")
-    (series, count), *strays = Counter(map(_pattern, frames)).most_common()
-    crowded = count < MIN_FRAMES_A_STRAY * (len(frames) - count) or any(size > MAX_STRAYS for _, size in strays)
-    frames = [path for path in frames if _pattern(path) == series]
-    if crowded or _counts_afresh(frames):
-        raise CimtError(
-            "The pictures in this folder are not one numbered series. "
-            "Give each clip a folder of its own, or name the files themselves.",
-            "not_a_clip",
-        )
-    return sorted(frames, key=lambda path: natural_order(path.name))
-
-
-def _pattern(path: Path) -> str:
-    return _NUMBER.sub("#", path.name.lower())
-
-
-def _counts_afresh(frames: list[Path]) -> bool:
-    """As in clip1_001 and clip2_001. The end of a time stamp repeats too, but does not step by one."""
-    last = [int(_NUMBER.findall(path.stem)[-1]) for path in frames]
-    is_counter = max(last) - min(last) + 1 == len(set(last))
-    return is_counter and len(set(last)) > 1 and last.count(min(last)) > 1
-
-
-def natural_order(name: str) -> list[str | int]:
-    """A sort key under which 10 follows 9."""
-    return [int(part) if index % 2 else part for index, part in enumerate(_NUMBER.split(name.lower()))]
-
-
 @contextmanager
 def _open(path: Path) -> Iterator[ImageFile.ImageFile]:
     # Given a name, Pillow maps a plain TIFF into memory, and then scrambles one that is stored on its side.
@@ -83,7 +40,7 @@ def _open(path: Path) -> Iterator[ImageFile.ImageFile]:
         with path.open("rb") as file, Image.open(file, formats=("PNG", "JPEG", "BMP", "TIFF")) as picture:
             yield picture
     except Image.DecompressionBombError:
-        raise too_large(f"the limit is {MAX_SIDE_PX} pixels a side") from None
+        raise too_large(f"the limit is {MAX_SIDE_PX} pixels per side") from None
 
 
 def _full_pages(tiff: Image.Image) -> list[int]:

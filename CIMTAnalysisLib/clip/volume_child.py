@@ -1,31 +1,28 @@
-"""The child process of `volume.py`: it decodes a clip's files into a folder, frame after frame, and describes it."""
+"""The part of `volume.py` that runs in its child process and calls SimpleITK."""
 
-import json
 import math
-import os
 import re
 import shutil
-import sys
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
 
-from CIMTAnalysisLib.clip.limits import check_limits, damaged, refusing_damage
-from CIMTAnalysisLib.clip.volume import DESCRIPTION_FILE, PIXELS_FILE
+from CIMTAnalysisLib.clip.limits import check_limits
 from CIMTAnalysisLib.errors import CimtError
+from CIMTAnalysisLib.geometry import Floats
 
 MAX_CHANNELS = 4
 HEADER_BYTES = 4096
-# Slicer numbers a sequence 0, 1, 2 and calls that seconds when it knows no times; no cine is so slow.
+# When Slicer knows no times, it numbers the frames 0, 1, 2 and calls that seconds. No real loop is so slow.
 SLOWEST_FRAME_S = 0.5
 
 
-def decode(image_io: str, path: Path) -> dict[str, Any]:
+def decode(path: Path, image_io: str, out: Path) -> tuple:
+    """Append the frames' bytes to `out`. Return their count, shape, type, spacing and times."""
     if not str(path).isascii():
         # Not all of ITK's readers open such a path on Windows.
-        path = Path(shutil.copyfile(path, "input"))
+        path = Path(shutil.copyfile(path, out.with_name("input")))
     with path.open("rb") as file:
         text = file.read(HEADER_BYTES)
     if b"\ndimension: 5" in text and (sitk.Version.MajorVersion(), sitk.Version.MinorVersion()) < (2, 6):
@@ -50,18 +47,14 @@ def decode(image_io: str, path: Path) -> dict[str, Any]:
     pixels = sitk.GetArrayViewFromImage(image)
     if frames_are_components:
         pixels = np.moveaxis(pixels.reshape(height, width, count), 2, 0)
-    with Path(PIXELS_FILE).open("ab") as file:
+    with out.open("ab") as file:
         for frame in pixels.reshape(count, height, width, channels):
             file.write(frame.tobytes())
-    return {
-        "shape": (count, height, width, channels),
-        "dtype": pixels.dtype.str,
-        "spacing_mm": image.GetSpacing()[:2],
-        "times_s": _times_s(text, index_values) if len(index_values) == count > 1 else None,
-    }
+    times_s = _times_s(text, index_values) if len(index_values) == count > 1 else None
+    return count, (height, width, channels), pixels.dtype, image.GetSpacing()[:2], times_s
 
 
-def _times_s(header: bytes, index_values: list[str]) -> list[float] | None:
+def _times_s(header: bytes, index_values: list[str]) -> Floats | None:
     """A Slicer sequence's index, where it is time. ITK drops the unit of that axis, so it is read from the text."""
     unit = re.search(rb'^units:.*"(m?s)"', header, re.MULTILINE)
     try:
@@ -71,21 +64,4 @@ def _times_s(header: bytes, index_values: list[str]) -> list[float] | None:
     steps_s = np.diff(times_s)
     if not unit or not (steps_s > 0).all() or np.median(steps_s) > SLOWEST_FRAME_S:
         return None
-    return (times_s - times_s[0]).tolist()
-
-
-def _joined(parts: list[dict[str, Any]]) -> dict[str, Any]:
-    if len({(part["shape"][1:], part["dtype"]) for part in parts}) > 1:
-        raise damaged("its frames differ in size or type")
-    return parts[0] | {"shape": (sum(part["shape"][0] for part in parts), *parts[0]["shape"][1:])}
-
-
-def serve(image_io: str, folder: str) -> None:
-    """The files are listed on standard input, since there can be more than a command line holds."""
-    os.chdir(folder)
-    try:
-        with refusing_damage():
-            description = _joined([decode(image_io, Path(path)) for path in json.load(sys.stdin)])
-    except CimtError as error:
-        description = {"error": (str(error), error.code)}
-    Path(DESCRIPTION_FILE).write_text(json.dumps(description), encoding="utf-8")
+    return times_s - times_s[0]
