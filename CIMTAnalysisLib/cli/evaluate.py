@@ -7,20 +7,23 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from importlib.util import find_spec
+from operator import attrgetter
 from pathlib import Path
+
+from tqdm import tqdm
 
 from CIMTAnalysisLib.cli.arguments import add_options, options_from
 from CIMTAnalysisLib.cohort import AUTOMATIC, is_cohort, readings
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.evaluation.cases import Case
+from CIMTAnalysisLib.evaluation.cases import KnownCase
 from CIMTAnalysisLib.evaluation.cubs import find_root, read_cubs
 from CIMTAnalysisLib.evaluation.labelled import LOOP_LABELS, bulb_cases, loop_cases, read_bulb_labels, traced_cases
-from CIMTAnalysisLib.evaluation.methods import Method
-from CIMTAnalysisLib.evaluation.readers import agreement_rows, second_pass_rows, tracing_rows
-from CIMTAnalysisLib.evaluation.rows import ROW_COLUMNS, Row
+from CIMTAnalysisLib.evaluation.model_sets import ScoredModels
+from CIMTAnalysisLib.evaluation.readers import ReaderValue, agreement_scores, second_pass_scores, tracing_scores
+from CIMTAnalysisLib.evaluation.scores import SCORE_COLUMNS, Score
 from CIMTAnalysisLib.evaluation.scoring import score
 from CIMTAnalysisLib.evaluation.simulated import overlay_cases, simulated_cases
-from CIMTAnalysisLib.evaluation.summary import Figure, summarise
+from CIMTAnalysisLib.evaluation.summary import SummaryRow, summarise
 from CIMTAnalysisLib.evaluation.table import summary_text
 from CIMTAnalysisLib.pipeline import Options
 from CIMTAnalysisLib.report import write_csv
@@ -37,9 +40,11 @@ _MODELS = ("model_sets", "fold_models")
 
 
 @dataclass(frozen=True)
-class Source:
-    cases: Iterable[Case] = ()
-    reader_rows: Iterable[Row] = ()
+class EvaluationData:
+    """The cases for the model sets to measure, and the readers' scores, which need no model set."""
+
+    cases: Iterable[KnownCase] = ()
+    reader_scores: Iterable[Score] = ()
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -56,13 +61,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--exclude", type=lambda text: text.split(","), action="extend", metavar="ID,ID", help="traced files to omit")
     add("--reference", metavar="READER", help="whose tracings are the truth (default: Manual-A1)")
     add("--robustness", action="store_true", default=None, help="also mirror, brighten, compress and resample stills")
-    add("--bulbs", type=Path, metavar="FILE", help="labels of the bulb's origin, one JSON object a line")
+    add("--bulbs", type=Path, metavar="FILE", help="labels of the bulb's origin, one JSON object per line")
     add("--second-pass", type=Path, metavar="FILE", help="more bulb labels, to score against the first")
     add("--count", type=int, metavar="N", help=f"how many cases to simulate (default: {DEFAULT_COUNT})")
     add("--seed", type=int, metavar="N", help="for simulated cases (default: 0)")
     add_options(parser, "spacing", "protocol")
     add("--out", type=Path, metavar="DIR", help="write summary.csv, cases.csv and the plots there")
-    add("--json", action="store_true", help="print the summary as one JSON object a line")
+    add("--json", action="store_true", help="print the summary as one JSON object per line")
 
 
 def run(args: Namespace) -> int:
@@ -73,30 +78,32 @@ def run(args: Namespace) -> int:
         _require("matplotlib", "evaluate")
         args.out.mkdir(parents=True, exist_ok=True)
     methods = _methods(args) if source.cases else []
-    rows: list[Row] = []
-    for done, case in enumerate(source.cases, 1):
+    rows: list[Score] = []
+    for case in tqdm(source.cases, desc="Scoring", unit=" cases", leave=False, disable=None):
         for method in methods:
             rows += score(case, method, options.protocol, bool(args.robustness))
-        if sys.stderr.isatty():
-            print(f"{done} cases scored", end="\r", file=sys.stderr)
-    rows += source.reader_rows
+    rows += source.reader_scores
     if not rows:
         raise CimtError(f"{args.source} holds nothing to score or compare.", "dataset")
     figures = summarise(rows)
     print("\n".join(json.dumps(vars(figure)) for figure in figures) if args.json else summary_text(figures))
     if any(row.trained_on for row in rows):
-        print("cimt: figures on subjects that a model was trained on flatter it. Use --folds.", file=sys.stderr)
+        print(
+            "cimt: the model set was trained on these subjects, so its errors look too small. Use --folds.",
+            file=sys.stderr,
+        )
     if args.out is not None:
         from CIMTAnalysisLib.evaluation.plots import write_plots
 
-        write_csv(args.out / "summary.csv", map(vars, figures), [column.name for column in fields(Figure)])
-        write_csv(args.out / "cases.csv", map(vars, rows), ROW_COLUMNS)
+        write_csv(args.out / "summary.csv", map(vars, figures), [column.name for column in fields(SummaryRow)])
+        write_csv(args.out / "cases.csv", map(vars, rows), SCORE_COLUMNS)
         write_plots(args.out, rows)
     return 0
 
 
-def _source(args: Namespace, options: Options) -> Source:
+def _source(args: Namespace, options: Options) -> EvaluationData:
     def takes(kind: str, *names: str) -> None:
+        """Refuse any option that is given although this kind of source does not take it."""
         for name, flag in _FOR_SOME_SOURCES.items():
             if name not in names and getattr(args, name) is not None:
                 raise CimtError(f"{flag} does not apply to {kind}.", "options")
@@ -107,43 +114,44 @@ def _source(args: Namespace, options: Options) -> Source:
     if args.source in (CLIPS, STILLS):
         stills = args.source == STILLS
         takes(args.source, "model_sets", "protocol", "count", "seed", *["robustness"] * stills)
-        return Source(simulated_cases(count, seed, stills, options.protocol))
+        return EvaluationData(simulated_cases(count, seed, stills, options.protocol))
     if not folder.is_dir():
         raise CimtError(f"There is no folder {folder}. Name one, or {CLIPS} or {STILLS}.", "dataset")
     if args.bulbs is not None:
         takes("bulb labels", *_MODELS, "protocol", "bulbs", "second_pass", "spacing_mm", "robustness")
         if options.spacing_mm is None:
-            raise CimtError("--bulbs needs --spacing, the pictures' millimetres a pixel.", "options")
+            raise CimtError("--bulbs needs --spacing, the pictures' millimetres per pixel.", "options")
         labels, second = read_bulb_labels(args.bulbs), args.second_pass and read_bulb_labels(args.second_pass)
-        rows = second_pass_rows(args.second_pass.stem, labels, second, options.spacing_mm) if second else ()
-        return Source(bulb_cases(folder, labels, options.spacing_mm), rows)
+        rows = second_pass_scores(args.second_pass.stem, labels, second, options.spacing_mm) if second else ()
+        return EvaluationData(bulb_cases(folder, labels, options.spacing_mm), rows)
     if is_cohort(folder):
         takes("a cohort")
-        return Source(reader_rows=agreement_rows(readings(folder), AUTOMATIC))
+        values = map(ReaderValue._make, map(attrgetter(*ReaderValue._fields), readings(folder)))
+        return EvaluationData(reader_scores=agreement_scores(values, AUTOMATIC))
     if (folder / LOOP_LABELS).is_file():
         takes("ECG loops", *_MODELS)
-        return Source(loop_cases(folder))
+        return EvaluationData(loop_cases(folder))
     if any(folder.glob("*.atr")):
         takes("ECG records", "model_sets", "count", "seed")
         _require("wfdb", "evaluate")
-        return Source(overlay_cases(folder, count, seed))
+        return EvaluationData(overlay_cases(folder, count, seed))
     if find_root(folder):
         takes("a CUBS folder", *_MODELS, "protocol", "folds", "exclude", "reference", "robustness")
         traced = read_cubs(folder, args.exclude or (), args.reference)
         for picture, reason in traced.skipped.items():
             print(f"cimt: {picture} is left out: {reason}.", file=sys.stderr)
-        return Source(traced_cases(traced), tracing_rows(traced))
+        return EvaluationData(traced_cases(traced), tracing_scores(traced))
     raise CimtError(f"{folder} is none of the folders that `cimt evaluate --help` lists.", "dataset")
 
 
-def _methods(args: Namespace) -> list[Method]:
-    trained = [Method.of_folds(folder) for folder in dict.fromkeys(args.fold_models or ())]
+def _methods(args: Namespace) -> list[ScoredModels]:
+    trained = [ScoredModels.of_folds(folder) for folder in dict.fromkeys(args.fold_models or ())]
     names = dict.fromkeys(args.model_sets or ([] if trained and args.folds is None else [Options.models]))
-    methods = [Method.of_models(name) for name in names]
+    methods = [ScoredModels.of_models(name) for name in names]
     return (methods if args.folds is None else _cross_validated(methods, args)) + trained
 
 
-def _cross_validated(starts: list[Method], args: Namespace) -> list[Method]:
+def _cross_validated(starts: list[ScoredModels], args: Namespace) -> list[ScoredModels]:
     if args.out is None:
         raise CimtError("--folds needs --out, where it keeps the trained folds.", "options")
     folders = [args.out / (f"folds-{number}" if number > 1 else "folds") for number in range(1, len(starts) + 1)]
@@ -156,7 +164,9 @@ def _cross_validated(starts: list[Method], args: Namespace) -> list[Method]:
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     source, k = Path(args.source), None if args.folds == "loo" else args.folds
     return [
-        replace(Method.of_folds(train_folds(source, k, start.name, folder)), name=f"{start.name}, cross-validated")
+        replace(
+            ScoredModels.of_folds(train_folds(source, k, start.name, folder)), name=f"{start.name}, cross-validated"
+        )
         for start, folder in zip(starts, folders, strict=True)
     ]
 

@@ -1,1 +1,1 @@
-"""Scoring: cases with a known answer become rows, and rows become statistics and plots."""
+"""Evaluation: each case with a known answer is scored, and the scores are summed up as statistics and plots."""

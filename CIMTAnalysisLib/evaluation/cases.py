@@ -6,36 +6,39 @@ from pathlib import Path
 
 from CIMTAnalysisLib.clip import Clip, Spacing
 from CIMTAnalysisLib.evaluation.beats import Beats
-from CIMTAnalysisLib.evaluation.walls import Wall
+from CIMTAnalysisLib.evaluation.walls import TracedWall
 from CIMTAnalysisLib.pipeline import Point
 
 
 @dataclass(frozen=True)
-class Truth:
-    """Of one frame. None means not known."""
+class GroundTruth:
+    """What is known about one frame. A field is None where nothing is known."""
 
-    wall: Wall | None = None
+    wall: TracedWall | None = None
     bulb_in_view: bool | None = None
     bulb_px: tuple[float, ...] | None = None
-    """[x, y], or x alone."""
+    """The bulb's origin as [x, y], or as x alone."""
     roi_centre_px: Point | None = None
-    """On MA, halfway along the protocol's stretch."""
+    """The point on MA that lies halfway along the segment that the protocol asks for."""
 
 
 @dataclass(frozen=True)
-class Case:
-    """What is given decides the tasks: `beats` for frames, `truth` for automatic, `columns_px` for ends given."""
+class KnownCase:
+    """A clip to be scored.
+
+    The task `frames` runs if `beats` is given, `automatic` if `truth` is, and `ends_given` if `columns_px` is too.
+    """
 
     id: str
     subject: str
     clip: Clip | Path
     spacing_mm: Spacing | None = None
-    truth: Callable[[int], Truth] | None = None
-    """By the frame's index."""
+    truth: Callable[[int], GroundTruth] | None = None
+    """Takes a frame's index."""
     columns_px: tuple[float, float] | None = None
     beats: Beats | None = None
     group: str = ""
 
 
-def constant(truth: Truth) -> Callable[[int], Truth]:
+def on_every_frame(truth: GroundTruth) -> Callable[[int], GroundTruth]:
     return lambda _: truth

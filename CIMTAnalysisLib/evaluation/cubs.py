@@ -10,10 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from CIMTAnalysisLib.clip import Spacing
-from CIMTAnalysisLib.clip.pictures import SUFFIXES
+from CIMTAnalysisLib.clip import Format, Spacing
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.evaluation.walls import Wall, mean_wall
+from CIMTAnalysisLib.evaluation.walls import TracedWall, mean_wall
 from CIMTAnalysisLib.geometry import Floats
 
 GOLD_STANDARD = "Manual-A1"
@@ -31,10 +30,10 @@ class TracedPicture:
     spacing_mm: Spacing
     subject: str
     artery: str
-    tracings: Mapping[str, Mapping[str, Wall]]
+    tracings: Mapping[str, Mapping[str, TracedWall]]
     """By reader or method, then by the id of the traced file."""
-    reference: Wall
-    """The mean of the reference reader's tracings, one point a column, on the columns they all cover."""
+    reference: TracedWall
+    """The mean of the reference reader's tracings, with one point per column, on the columns that they all cover."""
 
 
 @dataclass(frozen=True)
@@ -42,9 +41,9 @@ class TracedFolder:
     pictures: tuple[TracedPicture, ...]
     reference_reader: str
     readers: tuple[str, ...]
-    """Every reader and method, the reference too."""
+    """The names of all readers and methods, including the reference reader."""
     skipped: Mapping[str, str]
-    """Why each of the other pictures cannot be used."""
+    """The id of each picture that was left out, with the reason."""
 
     @property
     def carotids(self) -> tuple[TracedPicture, ...]:
@@ -102,7 +101,7 @@ def read_cubs(folder: str | Path, exclude: Collection[str] = (), reference: str 
 
 
 def subject_folds(subjects: Iterable[str], k: int | None, seed: int = 0) -> tuple[tuple[str, ...], ...]:
-    """The subjects that each of `k` folds holds out; one a fold when `k` is None. Order and repeats do not matter."""
+    """The subjects that each of `k` folds holds out; one per fold when `k` is None. Order and repeats do not matter."""
     names = sorted(set(subjects))
     count = len(names) if k is None else k
     if not 2 <= count <= len(names):
@@ -113,9 +112,9 @@ def subject_folds(subjects: Iterable[str], k: int | None, seed: int = 0) -> tupl
 
 
 def pictures_in(folder: Path) -> dict[str, Path]:
-    """By id, which is the file's name without its suffix."""
+    """A folder's pictures by id, which is the file's name without its suffix."""
     files = sorted(folder.glob("[!.]*"))
-    return {path.stem: path for path in files if path.suffix.lower() in SUFFIXES}
+    return {path.stem: path for path in files if path.suffix.lower() in Format.PICTURES.suffixes}
 
 
 def _child(folder: Path, lower_name: str) -> Path | None:
@@ -132,7 +131,7 @@ def _read_index(path: Path, names: Collection[str]) -> dict[str, dict[str, str]]
         index = {row["id"]: row for row in rows if row["subject"]}
     except (csv.Error, KeyError):
         raise CimtError(f"{path} needs a header with the columns id and subject.", "dataset") from None
-    # A picture taken for a subject of its own could land on both sides of a split.
+    # Without its subject, a picture could be trained on while another of the same person is scored.
     if missing := [name for name in names if name not in index]:
         raise CimtError(f"{path} has no row for {missing[0]} that names its subject.", "dataset")
     return index
@@ -149,24 +148,24 @@ def _read_numbers(path: Path) -> list[list[float]]:
 def _read_spacing(path: Path) -> Spacing:
     values = [value for row in _read_numbers(path) for value in row]
     if len(values) != 1 or not 0 < values[0] < math.inf:
-        raise CimtError(f"{path} must hold one positive number, the millimetres a pixel.", "dataset")
+        raise CimtError(f"{path} must hold one positive number, the millimetres per pixel.", "dataset")
     return values[0], values[0]
 
 
-def _read_walls(folder: Path, names: Iterable[str]) -> dict[str, Wall]:
+def _read_walls(folder: Path, names: Iterable[str]) -> dict[str, TracedWall]:
     """A method that failed on a picture leaves no file, an empty one or NaNs, and so has no wall."""
     curves = {name: [_read_curve(folder / f"{name}-{interface}.txt") for interface in ("LI", "MA")] for name in names}
-    return {name: Wall(li, ma) for name, (li, ma) in curves.items() if min(len(li), len(ma)) >= 2}
+    return {name: TracedWall(li, ma) for name, (li, ma) in curves.items() if min(len(li), len(ma)) >= 2}
 
 
 def _read_curve(path: Path) -> Floats:
-    """The files are 1-based, with one point a line, or a line of x and a line of y."""
+    """The files are 1-based, with one point per line, or a line of x and a line of y."""
     rows = _read_numbers(path) if path.is_file() else []
     if len(rows) < 2:
         return np.empty((0, 2))
     widths = {len(row) for row in rows}
     if widths != {2} and (len(rows), len(widths)) != (2, 1):
-        raise CimtError(f"{path} must hold one point a line, as x and y.", "dataset")
+        raise CimtError(f"{path} must hold one point per line, as x and y.", "dataset")
     points = np.array(rows) if widths == {2} else np.array(rows).T.reshape(-1, 2)
     points = points[np.isfinite(points).all(axis=1)] - 1
     return points[np.argsort(points[:, 0], kind="stable")]

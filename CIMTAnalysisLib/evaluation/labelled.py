@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from CIMTAnalysisLib.clip import Spacing
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.evaluation.beats import Beats
-from CIMTAnalysisLib.evaluation.cases import Case, Truth, constant
+from CIMTAnalysisLib.evaluation.cases import GroundTruth, KnownCase, on_every_frame
 from CIMTAnalysisLib.evaluation.cubs import TracedFolder, pictures_in
 
 LOOP_LABELS = "labels.json"
@@ -17,48 +17,58 @@ LOOP_LABELS = "labels.json"
 
 class BulbLabel(NamedTuple):
     subject: str
-    truth: Truth
+    truth: GroundTruth
 
 
-def traced_cases(folder: TracedFolder) -> list[Case]:
+def traced_cases(folder: TracedFolder) -> list[KnownCase]:
     return [
-        Case(one.id, one.subject, one.path, one.spacing_mm, constant(Truth(one.reference)), one.reference.columns_px)
+        KnownCase(
+            one.id,
+            one.subject,
+            one.path,
+            one.spacing_mm,
+            on_every_frame(GroundTruth(one.reference)),
+            one.reference.columns_px,
+        )
         for one in folder.carotids
     ]
 
 
-def loop_cases(folder: Path) -> list[Case]:
-    """Each loop is its own subject."""
+def loop_cases(folder: Path) -> list[KnownCase]:
+    """A case for each loop in the folder's `labels.json`. Each loop counts as a subject of its own."""
     path = folder / LOOP_LABELS
     with _parsing(path, '{"FILE": {"r_frames": [...], "optional": [...]}, ...}'):
         beats = {
             name: Beats(tuple(map(int, label["r_frames"])), tuple(map(int, label.get("optional", ()))))
             for name, label in json.loads(path.read_bytes()).items()
         }
-    return [Case(name, name, folder / name, beats=labelled) for name, labelled in beats.items()]
+    return [KnownCase(name, name, folder / name, beats=labelled) for name, labelled in beats.items()]
 
 
 def read_bulb_labels(path: Path) -> dict[str, BulbLabel]:
-    """By picture id. A picture whose bulb is `unsure`, or that is no long-axis view, has no truth."""
+    """The labels by picture id. The truth is empty if the bulb is `unsure` or the view is not a long-axis one."""
 
-    def truth(label: dict[str, Any]) -> Truth:
+    def truth(label: dict[str, Any]) -> GroundTruth:
         if label.get("view", "long") != "long":
-            return Truth()
+            return GroundTruth()
         in_view = {"left": True, "right": True, "none": False, "unsure": None}[label["bulb"]]
-        return Truth(bulb_in_view=in_view, bulb_px=(float(label["bulb_x"]),) if in_view else None)
+        return GroundTruth(bulb_in_view=in_view, bulb_px=(float(label["bulb_x"]),) if in_view else None)
 
-    with _parsing(path, 'one {"id": "12", "bulb": "left", "bulb_x": 310} a line'):
+    with _parsing(path, 'one {"id": "12", "bulb": "left", "bulb_x": 310} per line'):
         labels = [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
         return {str(label["id"]): BulbLabel(str(label.get("subject", label["id"])), truth(label)) for label in labels}
 
 
-def bulb_cases(folder: Path, labels: Mapping[str, BulbLabel], spacing_mm: Spacing) -> list[Case]:
-    """The pictures lie in the folder, or in its `images`."""
+def bulb_cases(folder: Path, labels: Mapping[str, BulbLabel], spacing_mm: Spacing) -> list[KnownCase]:
+    """A case for each labelled picture in the folder, or in its subfolder `images`."""
     paths = pictures_in(folder / "images" if (folder / "images").is_dir() else folder)
     known = {name: label for name, label in labels.items() if label.truth.bulb_in_view is not None}
     if missing := [name for name in known if name not in paths]:
         raise CimtError(f"{folder} has no picture for the label {missing[0]}.", "dataset")
-    return [Case(name, subject, paths[name], spacing_mm, constant(truth)) for name, (subject, truth) in known.items()]
+    return [
+        KnownCase(name, subject, paths[name], spacing_mm, on_every_frame(truth))
+        for name, (subject, truth) in known.items()
+    ]
 
 
 @contextmanager

@@ -1,8 +1,8 @@
-"""Bland-Altman, box and FROC plots of the rows."""
+"""Bland-Altman, box and FROC plots of the scores."""
 
 import math
 import textwrap
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +10,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from CIMTAnalysisLib.evaluation.beats import froc
-from CIMTAnalysisLib.evaluation.rows import Row, Series
+from CIMTAnalysisLib.evaluation.scores import Score, ScoreSeries
 from CIMTAnalysisLib.evaluation.statistics import limits_of_agreement
 from CIMTAnalysisLib.evaluation.summary import by_series
 from CIMTAnalysisLib.pipeline import Status
 
-Groups = Mapping[Series, Sequence[Row]]
+Groups = Mapping[ScoreSeries, Sequence[Score]]
 BOXES = {
     "error_um": "IMT error (µm)",
     "li_polyline_um": "LI polyline distance (µm)",
@@ -27,15 +27,10 @@ BOXES = {
 PANELS_ACROSS = 3
 
 
-def write_plots(folder: Path, rows: Iterable[Row]) -> None:
-    """Each plot that the rows have data for. One from an earlier run that has none now is removed."""
+def write_plots(folder: Path, rows: Iterable[Score]) -> None:
+    """Write each plot that has data. Remove an earlier run's plot if this run has no data for it."""
     groups = by_series(rows)
-    plots: dict[str, Callable[[Groups], Figure | None]] = {
-        "bland_altman": _bland_altman,
-        "boxes": _boxes,
-        "froc": _froc,
-    }
-    for name, draw in plots.items():
+    for name, draw in (("bland_altman", _bland_altman), ("boxes", _boxes), ("froc", _froc)):
         if figure := draw(groups):
             figure.savefig(folder / f"{name}.png", dpi=150)
         else:
@@ -47,9 +42,9 @@ def _having(groups: Groups, field: str) -> Groups:
     return {series: rows for series, rows in kept.items() if rows}
 
 
-def _label(series: Series) -> str:
+def _label(series: ScoreSeries) -> str:
     # A dollar sign in a reader's name would start a formula.
-    return textwrap.fill(", ".join(filter(None, series.words)), 50).replace("$", r"\$")
+    return textwrap.fill(", ".join(filter(None, series.heading)), 50).replace("$", r"\$")
 
 
 def _panels(count: int) -> tuple[Figure, list[Axes]]:
@@ -99,7 +94,7 @@ def _boxes(groups: Groups) -> Figure | None:
 
 
 def _froc(groups: Groups) -> Figure | None:
-    """A panel for each group of clips, a curve for each method; a dot marks the frames that it really gives."""
+    """A panel for each group of clips and a curve for each method. A dot marks the pipeline's own choice of frames."""
     groups = {series: rows for series, rows in groups.items() if any(row.beats for row in rows)}
     if not groups:
         return None
@@ -111,7 +106,7 @@ def _froc(groups: Groups) -> Figure | None:
         curve = froc([candidate for row in rows for candidate in row.candidates], beats, len(rows))
         (line,) = axes.step([0, *curve[:, 1]], [0, *curve[:, 2]], where="post", label=_label(series))
         axes.plot(false / len(rows), found / beats, "o", color=line.get_color())
-        axes.set(xlabel="False frames a clip", ylabel="Share of beats found within one frame", ylim=(0, 1.03))
+        axes.set(xlabel="False frames per clip", ylabel="Share of beats found within one frame", ylim=(0, 1.03))
     for axes in panels:
         axes.set_xscale("symlog", linthresh=0.1)
         axes.set_xlim(-0.01, max(axes.get_xlim()[1], 1))

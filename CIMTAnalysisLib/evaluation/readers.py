@@ -1,68 +1,67 @@
-"""Rows that need no model: readers and other methods against the reference, and against each other."""
+"""Scores that need no model set: readers and other methods are compared with the reference and with each other."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations, pairwise
 from statistics import fmean
-from typing import Protocol
+from typing import NamedTuple
 
 from CIMTAnalysisLib.clip import Spacing
 from CIMTAnalysisLib.evaluation.cubs import TracedFolder
 from CIMTAnalysisLib.evaluation.labelled import BulbLabel
-from CIMTAnalysisLib.evaluation.rows import Row, Task
+from CIMTAnalysisLib.evaluation.scores import Score, ScoredTask
 from CIMTAnalysisLib.evaluation.scoring import distance_mm
 from CIMTAnalysisLib.evaluation.walls import compare_walls, mean_wall
 from CIMTAnalysisLib.pipeline import Status
 
 
-class Reading(Protocol):
-    """One reader's value for one clip of a cohort, at one sitting."""
+class ReaderValue(NamedTuple):
+    """The IMT that one reader gave one clip of a cohort, at one sitting."""
 
-    @property
-    def clip(self) -> str: ...
-    @property
-    def subject(self) -> str: ...
-    @property
-    def visit(self) -> str: ...
-    @property
-    def side(self) -> str: ...
-    @property
-    def reader(self) -> str: ...
-    @property
-    def audit(self) -> bool: ...
-    @property
-    def from_scratch(self) -> bool: ...
-    @property
-    def value_mm(self) -> float: ...
+    clip: str
+    subject: str
+    visit: str
+    side: str
+    reader: str
+    audit: bool
+    from_scratch: bool
+    value_mm: float
 
 
-def tracing_rows(folder: TracedFolder) -> Iterator[Row]:
-    """Each other reader or method against the reference, and the reference reader's repeats against each other."""
+def tracing_scores(folder: TracedFolder) -> Iterator[Score]:
+    """Compare each reader or method with the reference, and the reference reader's repeats with each other."""
     for picture in folder.carotids:
         for reader in folder.readers:
             walls = list(picture.tracings.get(reader, {}).values())
             if reader == folder.reference_reader:
                 for first, second in combinations(walls, 2):
                     values = compare_walls(second, first, picture.spacing_mm)
-                    yield Row(reader, Task.WITHIN_READER, picture.id, picture.subject, **values)
+                    yield Score(reader, ScoredTask.WITHIN_READER, picture.id, picture.subject, **values)
             elif wall := mean_wall(walls):
                 values = compare_walls(wall, picture.reference, picture.spacing_mm)
-                yield Row(reader, Task.READER, picture.id, picture.subject, **values)
+                yield Score(reader, ScoredTask.READER, picture.id, picture.subject, **values)
             else:
                 values = {"status": Status.REFUSED, "reason_codes": "not_traced", "right_wall": False}
-                yield Row(reader, Task.READER, picture.id, picture.subject, **values)
+                yield Score(reader, ScoredTask.READER, picture.id, picture.subject, **values)
 
 
-def second_pass_rows(
+def second_pass_scores(
     name: str, first: Mapping[str, BulbLabel], second: Mapping[str, BulbLabel], spacing_mm: Spacing
-) -> Iterator[Row]:
-    """A second pass of bulb labels, scored as a method is. Where it is unsure it has refused."""
+) -> Iterator[Score]:
+    """Score a second set of bulb labels against the first. A label of `unsure` counts as a refusal."""
     for picture, (subject, truth) in first.items():
         if truth.bulb_in_view is None or picture not in second:
             continue
         answer = second[picture].truth
-        row = Row(name, Task.READER, picture, subject, bulb_in_view=truth.bulb_in_view, bulb_found=bool(answer.bulb_px))
+        row = Score(
+            name,
+            ScoredTask.READER,
+            picture,
+            subject,
+            bulb_in_view=truth.bulb_in_view,
+            bulb_found=bool(answer.bulb_px),
+        )
         if answer.bulb_in_view is None:
             row = replace(row, status=Status.REFUSED, reason_codes="unsure")
         elif answer.bulb_px and truth.bulb_px:
@@ -70,32 +69,35 @@ def second_pass_rows(
         yield row
 
 
-def agreement_rows(readings: Iterable[Reading], software: str) -> Iterator[Row]:
-    """Within-reader, between-reader and rescan pairs. `readings` are in order of visit; `software` is our name."""
+def agreement_scores(readings: Iterable[ReaderValue], software: str) -> Iterator[Score]:
+    """Pair the readings within a reader, between readers and between visits.
 
-    def row(task: Task, method: str, first: Sequence[Reading], second: Sequence[Reading]) -> Row:
+    `readings` are in order of visit. `software` is the reader's name under which the automatic values stand.
+    """
+
+    def row(task: ScoredTask, method: str, first: Sequence[ReaderValue], second: Sequence[ReaderValue]) -> Score:
         by_people = [reading.from_scratch for reading in (*first, *second) if reading.reader != software]
-        # Readers who accept the same automatic curves agree exactly, which is not the agreement of two tracings.
+        # Readers who accept the same automatic curves agree exactly, so such pairs are kept apart from tracings.
         group = "" if not by_people else "from scratch" if all(by_people) else "assisted"
         before_mm, after_mm = (fmean(reading.value_mm for reading in some) for some in (first, second))
-        return Row(method, task, second[0].clip, second[0].subject, group, imt_mm=after_mm, reference_mm=before_mm)
+        return Score(method, task, second[0].clip, second[0].subject, group, imt_mm=after_mm, reference_mm=before_mm)
 
-    clips: dict[str, dict[str, list[Reading]]] = defaultdict(lambda: defaultdict(list))
+    clips: dict[str, dict[str, list[ReaderValue]]] = defaultdict(lambda: defaultdict(list))
     for reading in readings:
         clips[reading.clip][reading.reader].append(reading)
-    arteries: dict[tuple[str, ...], dict[str, list[Reading]]] = defaultdict(lambda: defaultdict(list))
+    arteries: dict[tuple[str, ...], dict[str, list[ReaderValue]]] = defaultdict(lambda: defaultdict(list))
     for by_reader in clips.values():
         best = {}
         for reader in sorted(by_reader, key=lambda name: (name == software, name)):
-            # The most independent sittings come first; among equals, the earliest.
+            # Prefer a tracing from scratch, then an audit, then the earliest sitting.
             first, *others = sorted(by_reader[reader], key=lambda one: (not one.from_scratch, not one.audit))
             if others:
                 earlier, later = sorted([first, others[0]], key=by_reader[reader].index)
-                yield row(Task.WITHIN_READER, reader, [earlier], [later])
+                yield row(ScoredTask.WITHIN_READER, reader, [earlier], [later])
             best[reader] = first
             arteries[reader, first.subject, first.side][first.visit].append(first)
         for one, other in combinations(best, 2):
-            yield row(Task.BETWEEN_READERS, f"{other} against {one}", [best[one]], [best[other]])
+            yield row(ScoredTask.BETWEEN_READERS, f"{other} against {one}", [best[one]], [best[other]])
     for (reader, *_), visits in arteries.items():
         for before, after in pairwise(visits.values()):
-            yield row(Task.RESCAN, reader, before, after)
+            yield row(ScoredTask.RESCAN, reader, before, after)

@@ -7,18 +7,18 @@ import cv2
 import numpy as np
 
 from CIMTAnalysisLib.clip import Clip, Picture, Spacing
-from CIMTAnalysisLib.evaluation.cases import Case
+from CIMTAnalysisLib.evaluation.cases import KnownCase
 
 GAMMA = 0.75
 JPEG_QUALITY = 75
 SCALES = (0.7, 1.4)
 
 
-def variants(case: Case, picture: Picture, spacing_mm: Spacing) -> Iterator[Case]:
-    """The case's picture changed in each way, with the ROI's ends and the spacing following."""
+def variants(case: KnownCase, picture: Picture, spacing_mm: Spacing) -> Iterator[KnownCase]:
+    """One case for each change to the picture. The ROI's ends and the spacing are adjusted to match."""
     size_px = np.array(picture.shape[::-1])
 
-    def variant(name: str, changed: np.ndarray, mirrored: bool = False) -> Case:
+    def variant(name: str, changed: np.ndarray, mirrored: bool = False) -> KnownCase:
         scale = np.array(changed.shape[::-1]) / size_px
         x_mm, y_mm = (spacing_mm / scale).tolist()
         columns_px = None

@@ -1,4 +1,4 @@
-"""Running the pipeline on a case and holding its answer against the truth."""
+"""Running the pipeline on a case and comparing its result with the ground truth."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -10,58 +10,60 @@ import numpy as np
 from CIMTAnalysisLib.clip import Clip, Spacing, read_clip
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.evaluation.beats import Beats
-from CIMTAnalysisLib.evaluation.cases import Case, Truth
-from CIMTAnalysisLib.evaluation.methods import Method
+from CIMTAnalysisLib.evaluation.cases import GroundTruth, KnownCase
+from CIMTAnalysisLib.evaluation.model_sets import ScoredModels
 from CIMTAnalysisLib.evaluation.robustness import variants
-from CIMTAnalysisLib.evaluation.rows import Row, Task
-from CIMTAnalysisLib.evaluation.walls import Wall, compare_walls
+from CIMTAnalysisLib.evaluation.scores import Score, ScoredTask
+from CIMTAnalysisLib.evaluation.walls import TracedWall, compare_walls
 from CIMTAnalysisLib.geometry import arc_length
 from CIMTAnalysisLib.pipeline import MANNHEIM, Analyzer, FrameResult, Options, Protocol, Result, Status, analyze_with
 
 ROUNDING_PX = 1.0
-"""A curve's end may lie this far past a whole column and still count as on it."""
+"""The reference is cut to whole columns, so a point this far past its end still counts as covered."""
 
 
-def score(case: Case, method: Method, protocol: Protocol = MANNHEIM, robustness: bool = False) -> Iterator[Row]:
-    """A row for each task that the case allows; with `robustness`, also for each change to a still."""
+def score(
+    case: KnownCase, method: ScoredModels, protocol: Protocol = MANNHEIM, robustness: bool = False
+) -> Iterator[Score]:
+    """Score each task that the case allows. With `robustness`, also score each changed copy of a still."""
     models = method.models_for(case.subject)
     options = Options(protocol=protocol, models=str(models.folder))
     trained_on = case.subject in models.parameters.get("trained_on", ())
-    blank = Row(method.name, Task.FRAMES, case.id, case.subject, case.group, trained_on, models.version)
+    blank = Score(method.name, ScoredTask.FRAMES, case.id, case.subject, case.group, trained_on, models.version)
 
-    def measure(case: Case, task: Task) -> Result:
-        columns = case.columns_px if task is Task.ENDS_GIVEN else None
+    def measure(case: KnownCase, task: ScoredTask) -> Result:
+        columns = case.columns_px if task is ScoredTask.ENDS_GIVEN else None
         return analyze_with(case.clip, replace(options, spacing_mm=case.spacing_mm, columns=columns))
 
-    # A file that cannot be read stays a path, which each task then counts as a refusal.
+    # The file is read once for all tasks. If that fails, each task tries again and records the refusal.
     with suppress(CimtError):
         case = replace(case, clip=_read(case))
     if case.beats is not None:
-        yield replace(blank, **_frames(case, case.beats, options))
+        yield replace(blank, **_frame_selection_fields(case, case.beats, options))
     if case.truth is None:
         return
-    for task in (Task.ENDS_GIVEN, Task.AUTOMATIC) if case.columns_px else (Task.AUTOMATIC,):
+    for task in (ScoredTask.ENDS_GIVEN, ScoredTask.AUTOMATIC) if case.columns_px else (ScoredTask.AUTOMATIC,):
         result = measure(case, task)
         truths = [case.truth(index) for index in [frame.index for frame in result.frames] or [0]]
-        place = _place(result, truths) if task is Task.AUTOMATIC else {}
-        yield replace(blank, task=task, **(_verdict(result) | _wall(result, truths) | place))
+        place = _bulb_and_roi_fields(result, truths) if task is ScoredTask.AUTOMATIC else {}
+        yield replace(blank, task=task, **(_status_fields(result) | _wall_fields(result, truths) | place))
         if robustness and result.imt_mean_mm is not None and result.spacing_mm is not None:
             for variant in variants(case, _read(case).frames[0], result.spacing_mm):
                 changed = measure(variant, task)
                 change_um = None if changed.imt_mean_mm is None else 1000 * (changed.imt_mean_mm - result.imt_mean_mm)
-                yield replace(blank, task=task, group=variant.group, change_um=change_um, **_verdict(changed))
+                yield replace(blank, task=task, group=variant.group, change_um=change_um, **_status_fields(changed))
 
 
 def distance_mm(found_px: Sequence[float], true_px: Sequence[float], spacing_mm: Spacing) -> float:
-    """Along x alone when the true point has no y."""
+    """The distance between two points; along x alone if the true point has no y."""
     return float(np.linalg.norm([(a - b) * mm for a, b, mm in zip(found_px, true_px, spacing_mm, strict=False)]))
 
 
-def _read(case: Case) -> Clip:
+def _read(case: KnownCase) -> Clip:
     return case.clip if isinstance(case.clip, Clip) else read_clip(case.clip)
 
 
-def _frames(case: Case, beats: Beats, options: Options) -> dict[str, Any]:
+def _frame_selection_fields(case: KnownCase, beats: Beats, options: Options) -> dict[str, Any]:
     values: dict[str, Any] = {"beats": len(beats.frames), "beats_found": 0, "false_frames": 0}
     try:
         selection = Analyzer(_read(case), options).select_frames()
@@ -69,18 +71,18 @@ def _frames(case: Case, beats: Beats, options: Options) -> dict[str, Any]:
         if error.code == "models":
             raise
         return values | {"status": Status.REFUSED, "reason_codes": error.code}
-    verdicts = list(beats.judge(selection.indices).values())
-    # A source without a signal, such as the DICOM tags, is certain of its frames.
-    certain = tuple((1.0, right) for right in verdicts)
+    is_right = list(beats.judge(selection.indices).values())
+    # A source without a confidence signal, such as the DICOM tags, gives each of its frames a score of 1.
+    certain = tuple((1.0, right) for right in is_right)
     return values | {
         "frame_source": selection.frame_source,
-        "beats_found": verdicts.count(True),
-        "false_frames": verdicts.count(False),
+        "beats_found": is_right.count(True),
+        "false_frames": is_right.count(False),
         "candidates": beats.candidates(selection.signal) if selection.signal else certain,
     }
 
 
-def _verdict(result: Result) -> dict[str, Any]:
+def _status_fields(result: Result) -> dict[str, Any]:
     return {
         "status": result.status,
         "reason_codes": " ".join(result.reason_codes),
@@ -90,33 +92,33 @@ def _verdict(result: Result) -> dict[str, Any]:
     }
 
 
-def _wall(result: Result, truths: Sequence[Truth]) -> dict[str, Any]:
-    """The mean over the measured frames; it is the right wall only if it is on all of them."""
+def _wall_fields(result: Result, truths: Sequence[GroundTruth]) -> dict[str, Any]:
+    """The errors, averaged over the measured frames. `right_wall` is true only if it is true on every frame."""
     walls = [truth.wall for truth in truths if truth.wall]
     if not walls:
         return {}
     if not result.frames or result.spacing_mm is None:
         return {"right_wall": False}
-    frames = [_frame(frame, wall, result.spacing_mm) for frame, wall in zip(result.frames, walls, strict=True)]
+    frames = [_compare_frame(frame, wall, result.spacing_mm) for frame, wall in zip(result.frames, walls, strict=True)]
     compared = [frame for frame in frames if "imt_mm" in frame]
     means = {name: float(np.mean([frame[name] for frame in compared])) for name in next(iter(compared), ())}
     return means | {"right_wall": all(frame["right_wall"] for frame in frames)}
 
 
-def _frame(frame: FrameResult, reference: Wall, spacing_mm: Spacing) -> dict[str, Any]:
-    found = Wall(np.array(frame.li_px), np.array(frame.ma_px))
+def _compare_frame(frame: FrameResult, reference: TracedWall, spacing_mm: Spacing) -> dict[str, Any]:
+    found = TracedWall(np.array(frame.li_px), np.array(frame.ma_px))
     values = compare_walls(found, reference, spacing_mm)
     left, right = reference.columns_px
     x_px = found.li_px[:, 0]
     counted = np.array(frame.seen) & (left - ROUNDING_PX <= x_px) & (x_px <= right + ROUNDING_PX)
     if "imt_mm" not in values or not counted.any():
         return {"right_wall": values["right_wall"]}
-    # The result's own thickness profile: where the reference covers the ROI, this is the number that users get.
+    # Use the result's own thickness profile, so that the value scored is the one that users get.
     return values | {"imt_mm": float(np.mean(frame.thickness_mm, where=counted))}
 
 
-def _place(result: Result, truths: Sequence[Truth]) -> dict[str, Any]:
-    """The bulb and the ROI. A refusal finds no bulb."""
+def _bulb_and_roi_fields(result: Result, truths: Sequence[GroundTruth]) -> dict[str, Any]:
+    """The errors in the positions of the bulb and the ROI. A refusal counts as finding no bulb."""
     if truths[0].bulb_in_view is None:
         return {}
     bulb_mm, roi_mm = [], []

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from CIMTAnalysisLib.evaluation.beats import Beats
-from CIMTAnalysisLib.evaluation.cases import Case, Truth
-from CIMTAnalysisLib.evaluation.walls import Wall
+from CIMTAnalysisLib.evaluation.cases import GroundTruth, KnownCase
+from CIMTAnalysisLib.evaluation.walls import TracedWall
 from CIMTAnalysisLib.geometry import Floats, arc_length
 from CIMTAnalysisLib.pipeline import Protocol
 from CIMTAnalysisLib.simulation import Anatomy, Scanner, Simulated, simulate_clip
@@ -21,11 +21,11 @@ SPACING_RANGE_MM = (0.045, 0.085)
 CLIP_FRAMES = 90
 """Three beats at a resting heart rate."""
 _STREAM = 2016
-"""A third word in the seed keeps these arteries apart from training's, which are drawn from two."""
+"""Training seeds its generators with two numbers. This third one ensures that evaluation draws other arteries."""
 
 
-def simulated_cases(count: int, seed: int, stills: bool, protocol: Protocol) -> Iterator[Case]:
-    """In turn an `ordinary` scan on one scanner, and a `varied` one with any anatomy, scanner and pixel size."""
+def simulated_cases(count: int, seed: int, stills: bool, protocol: Protocol) -> Iterator[KnownCase]:
+    """Cases alternate between `ordinary` scans and `varied` ones, whose anatomy, scanner and pixel size are random."""
     for number in range(count):
         rng = np.random.default_rng((seed, number, _STREAM))
         settings: dict[str, Any] = {}
@@ -34,10 +34,10 @@ def simulated_cases(count: int, seed: int, stills: bool, protocol: Protocol) -> 
             settings = asdict(Anatomy.random(rng)) | {"scanner": Scanner.random(rng), "spacing_mm": (spacing_mm,) * 2}
         settings["imt_mm"] = rng.uniform(*IMT_RANGE_MM)
         simulated = simulate_clip(int(rng.integers(2**32, 2**62)), 1 if stills else CLIP_FRAMES, **settings)
-        # Plaque and shadows rightly move an ROI, so the protocol's stretch is then no truth.
+        # The pipeline moves its ROI away from plaque and shadows, so with those the ROI has no true position.
         placed = None if settings.get("plaque") or settings.get("shadow") else protocol
-        left, _, right = _stretch(simulated, 0, protocol)[0][:, 0].tolist()
-        yield Case(
+        left, _, right = _protocol_segment(simulated, 0, protocol)[0][:, 0].tolist()
+        yield KnownCase(
             id=f"simulated-{seed}-{number}",
             subject=f"simulated-{seed}-{number}",
             clip=simulated.clip,
@@ -48,25 +48,28 @@ def simulated_cases(count: int, seed: int, stills: bool, protocol: Protocol) -> 
         )
 
 
-def overlay_cases(mitbih: Path, count: int, seed: int) -> Iterator[Case]:
+def overlay_cases(mitbih: Path, count: int, seed: int) -> Iterator[KnownCase]:
     """Real ECGs from the records that training leaves out, drawn over a picture in each scanner style."""
     for number, drawn in enumerate(ecg_test_clips(mitbih, count, seed)):
         beats = Beats(drawn.r_frames, drawn.optional_frames)
-        yield Case(
+        yield KnownCase(
             f"overlay-{seed}-{number}", f"mitbih-{drawn.record}", drawn.clip, beats=beats, group=drawn.style_name
         )
 
 
-def _truth(simulated: Simulated, protocol: Protocol | None, index: int) -> Truth:
+def _truth(simulated: Simulated, protocol: Protocol | None, index: int) -> GroundTruth:
     wall, centre_px = simulated.wall(index), None
     if protocol is not None:
-        (_, (x, y), _), by_protocol = _stretch(simulated, index, protocol)
+        (_, (x, y), _), by_protocol = _protocol_segment(simulated, index, protocol)
         centre_px = (x, y) if by_protocol else None
-    return Truth(Wall(wall.li_px, wall.ma_px), wall.bulb_px is not None, wall.bulb_px, centre_px)
+    return GroundTruth(TracedWall(wall.li_px, wall.ma_px), wall.bulb_px is not None, wall.bulb_px, centre_px)
 
 
-def _stretch(simulated: Simulated, index: int, protocol: Protocol) -> tuple[Floats, bool]:
-    """The left end, centre and right end on MA of the protocol's stretch, and True; or else of the wall's middle."""
+def _protocol_segment(simulated: Simulated, index: int, protocol: Protocol) -> tuple[Floats, bool]:
+    """The left end, centre and right end on MA of the segment to measure, and whether it follows the protocol.
+
+    If the protocol's segment is not in view, a segment of the same length in the middle of the wall is returned.
+    """
     wall, region = simulated.wall(index), simulated.clip.regions[0]
     along_mm = arc_length(wall.ma_px * region.spacing_mm)
 

@@ -1,4 +1,7 @@
-"""Statistics of agreement. One that the data leave undefined is NaN."""
+"""Statistics of agreement. Each is NaN where the data do not define it.
+
+They run 2,000 times in a bootstrap, so they call NumPy rather than `scipy.stats`, whose checks cost far more.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -22,13 +25,12 @@ def limits_of_agreement(differences: Floats) -> tuple[float, float]:
 
 
 def slope(x: Floats, y: Floats) -> float:
-    """Of the least-squares line that predicts y from x."""
-    dx = x - x.mean()
-    return float(dx @ (y - y.mean()) / (dx @ dx)) if np.ptp(x) else math.nan
+    """The slope of the least-squares line that predicts y from x."""
+    return float(np.polyfit(x, y, 1)[0]) if np.ptp(x) else math.nan
 
 
 def pearson(x: Floats, y: Floats) -> float:
-    return slope(x, y) * sd(x) / sd(y) if np.ptp(y) else math.nan
+    return float(np.corrcoef(x, y)[0, 1]) if np.ptp(x) and np.ptp(y) else math.nan
 
 
 def spearman(x: Floats, y: Floats) -> float:
@@ -54,7 +56,8 @@ def bootstrap_interval(
 ) -> tuple[float, float] | None:
     """The 95 % percentile interval of `statistic(*columns)`, drawing whole subjects with replacement.
 
-    None when all draws agree, as with one subject or a rate of zero: an interval of no width would claim certainty.
+    Returns None when all draws agree, as with one subject or a rate of zero: an interval of no width would claim
+    certainty.
     """
     names, owner = np.unique(subjects, return_inverse=True)
     draws = np.random.default_rng(0).multinomial(len(names), np.full(len(names), 1 / len(names)), RESAMPLES)

@@ -1,4 +1,4 @@
-"""From rows to statistics with intervals."""
+"""Summing up the scores as statistics with confidence intervals."""
 
 import math
 from collections import Counter, defaultdict
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from CIMTAnalysisLib import __version__
-from CIMTAnalysisLib.evaluation.rows import Row, Series, Task
+from CIMTAnalysisLib.evaluation.scores import Score, ScoredTask, ScoreSeries
 from CIMTAnalysisLib.evaluation.statistics import (
     bootstrap_interval,
     icc,
@@ -32,11 +32,11 @@ ALL_GROUPS = "all"
 
 
 @dataclass(frozen=True)
-class Figure:
-    """One line of the summary table."""
+class SummaryRow:
+    """One statistic of one series of scores, which becomes a row of `summary.csv`."""
 
     method: str
-    task: Task
+    task: ScoredTask
     group: str
     trained_on: bool
     statistic: str
@@ -44,44 +44,44 @@ class Figure:
     low: float | None
     high: float | None
     n: int
-    """The rows that the value rests on."""
+    """The number of scores that the value was computed from."""
     software_version: str = __version__
     format_version: int = FORMAT_VERSION
 
     @property
-    def series(self) -> Series:
-        return Series(self.method, self.task, self.group, self.trained_on)
+    def series(self) -> ScoreSeries:
+        return ScoreSeries(self.method, self.task, self.group, self.trained_on)
 
 
 @dataclass(frozen=True)
 class Statistic:
     name: str
-    pick: Callable[[Row], Any]
-    """A row's value, or a tuple of them. A row with a None is left out."""
+    pick: Callable[[Score], Any]
+    """Takes a value, or a tuple of values, from one score. A score that gives a None is left out."""
     reduce: Callable[..., Any] = np.mean
-    """Takes one array for each picked value."""
-    where: Callable[[Row], Any] = bool
+    """Computes the statistic. It is given one array for each value that `pick` takes."""
+    where: Callable[[Score], Any] = bool
 
 
-def _is_ours(row: Row) -> bool:
-    return row.models_version is not None and row.task is not Task.FRAMES
+def _is_by_a_model_set(row: Score) -> bool:
+    return row.models_version is not None and row.task is not ScoredTask.FRAMES
 
 
-def _size_um(row: Row) -> float | None:
-    return None if row.error_um is None else abs(row.error_um)
+def _absolute(field: str) -> Callable[[Score], float | None]:
+    return lambda row: None if getattr(row, field) is None else abs(getattr(row, field))
 
 
-def _change_um(row: Row) -> float | None:
-    return None if row.change_um is None else abs(row.change_um)
-
-
-def _has_status(status: Status) -> Callable[[Row], bool]:
+def _has_status(status: Status) -> Callable[[Score], bool]:
     return lambda row: row.status is status
 
 
-def _measured(fault: Callable[[Row], bool]) -> Callable[[Row], bool | None]:
-    """Whether a row is `measured` in spite of a fault, where a wall is there to judge by."""
+def _measured(fault: Callable[[Score], bool]) -> Callable[[Score], bool | None]:
+    """A test of whether a case is `measured` in spite of a fault. It gives None for a case without a reference wall."""
     return lambda row: None if row.right_wall is None else row.status is Status.MEASURED and fault(row)
+
+
+def _is_far_off(row: Score) -> bool:
+    return abs(row.error_um or 0) >= GROSS_ERROR_UM
 
 
 def _ratio(part: np.ndarray, whole: np.ndarray) -> float:
@@ -91,32 +91,28 @@ def _ratio(part: np.ndarray, whole: np.ndarray) -> float:
 def _bands(low_mm: float, high_mm: float) -> Iterator[Statistic]:
     name = f"over_{low_mm}mm" if high_mm == math.inf else f"{low_mm}_to_{high_mm}mm"
 
-    def within(row: Row) -> bool:
+    def within(row: Score) -> bool:
         return row.reference_mm is not None and low_mm <= row.reference_mm < high_mm
 
     yield Statistic(f"imt_bias_um_{name}", _error, where=within)
     yield Statistic(f"imt_slope_{name}", _pair, slope, within)
 
 
+_absolute_error, _change = _absolute("error_um"), _absolute("change_um")
 _error, _pair = attrgetter("error_um"), attrgetter("reference_mm", "imt_mm")
 INTERFACE_ERRORS = [f"{curve}_{kind}_um" for kind in ("vertical", "polyline", "hausdorff") for curve in ("li", "ma")]
 STATISTICS = (
-    Statistic("share_with_number", lambda row: row.status is not Status.REFUSED, where=_is_ours),
-    Statistic("share_measured", _has_status(Status.MEASURED), where=_is_ours),
+    Statistic("share_with_number", lambda row: row.status is not Status.REFUSED, where=_is_by_a_model_set),
+    Statistic("share_measured", _has_status(Status.MEASURED), where=_is_by_a_model_set),
     Statistic("share_right_wall", attrgetter("right_wall")),
-    Statistic("measured_on_wrong_wall", _measured(lambda row: not row.right_wall), np.sum, _is_ours),
-    Statistic(
-        f"measured_off_by_{GROSS_ERROR_UM}um",
-        _measured(lambda row: (_size_um(row) or 0) >= GROSS_ERROR_UM),
-        np.sum,
-        _is_ours,
-    ),
-    Statistic("measured_not_compared", _measured(lambda row: row.error_um is None), np.sum, _is_ours),
+    Statistic("measured_on_wrong_wall", _measured(lambda row: not row.right_wall), np.sum, _is_by_a_model_set),
+    Statistic(f"measured_off_by_{GROSS_ERROR_UM}um", _measured(_is_far_off), np.sum, _is_by_a_model_set),
+    Statistic("measured_not_compared", _measured(lambda row: row.error_um is None), np.sum, _is_by_a_model_set),
     Statistic("compared_length_mm", attrgetter("compared_mm")),
-    Statistic("imt_absolute_error_um", _size_um),
-    Statistic("imt_absolute_error_sd_um", _size_um, sd),
-    Statistic("imt_absolute_error_um_measured", _size_um, where=_has_status(Status.MEASURED)),
-    Statistic("imt_absolute_error_um_review", _size_um, where=_has_status(Status.REVIEW)),
+    Statistic("imt_absolute_error_um", _absolute_error),
+    Statistic("imt_absolute_error_sd_um", _absolute_error, sd),
+    Statistic("imt_absolute_error_um_measured", _absolute_error, where=_has_status(Status.MEASURED)),
+    Statistic("imt_absolute_error_um_review", _absolute_error, where=_has_status(Status.REVIEW)),
     Statistic("imt_bias_um", _error),
     Statistic("imt_lower_limit_um", _error, lambda errors: limits_of_agreement(errors)[0]),
     Statistic("imt_upper_limit_um", _error, lambda errors: limits_of_agreement(errors)[1]),
@@ -124,10 +120,10 @@ STATISTICS = (
     Statistic("imt_difference_mean_r", _pair, lambda reference, imt: pearson(imt + reference, imt - reference)),
     Statistic("imt_slope", _pair, slope),
     *(statistic for band in pairwise(BANDS_MM) for statistic in _bands(*band)),
-    Statistic("quality_error_rho", lambda row: (row.quality, _size_um(row)), spearman),
+    Statistic("quality_error_rho", lambda row: (row.quality, _absolute_error(row)), spearman),
     *(Statistic(name, attrgetter(name)) for name in (*INTERFACE_ERRORS, "beat_sd_um")),
-    Statistic("mean_change_um", _change_um),
-    Statistic("largest_change_um", _change_um, np.max),
+    Statistic("mean_change_um", _change),
+    Statistic("largest_change_um", _change, np.max),
     Statistic("share_bulbs_found", attrgetter("bulb_found"), where=attrgetter("bulb_in_view")),
     Statistic(
         f"share_bulbs_within_{BULB_TOLERANCE_MM:g}mm",
@@ -147,27 +143,27 @@ STATISTICS = (
 )
 
 
-def by_series(rows: Iterable[Row]) -> dict[Series, list[Row]]:
-    """Subjects that a model was trained on are never pooled with others. ECG styles also come pooled."""
+def by_series(rows: Iterable[Score]) -> dict[ScoreSeries, list[Score]]:
+    """Group the scores. Those of the task `frames` appear twice: under their ECG style, and pooled under `all`."""
     series = defaultdict(list)
     for row in rows:
-        if row.task is Task.FRAMES and row.group:
+        if row.task is ScoredTask.FRAMES and row.group:
             series[replace(row, group=ALL_GROUPS).series].append(row)
         series[row.series].append(row)
     return series
 
 
-def summarise(rows: Iterable[Row]) -> list[Figure]:
-    """Every statistic that the rows define."""
-    return [figure for series, members in by_series(rows).items() for figure in _figures(series, members)]
+def summarise(rows: Iterable[Score]) -> list[SummaryRow]:
+    """Every statistic that the scores define."""
+    return [figure for series, members in by_series(rows).items() for figure in _summary_rows(series, members)]
 
 
-def _figures(series: Series, rows: Sequence[Row]) -> Iterator[Figure]:
+def _summary_rows(series: ScoreSeries, rows: Sequence[Score]) -> Iterator[SummaryRow]:
     refusals = Counter(f"refused_{row.reason_codes}" for row in rows if row.status is Status.REFUSED)
     counts = {"cases": len(rows), "subjects": len({row.subject for row in rows}), "refused": refusals.total()}
     sources = Counter(f"source_{row.frame_source}" for row in rows if row.frame_source)
     for name, count in (counts | refusals | sources).items():
-        yield Figure(*series, name, count, None, None, len(rows))
+        yield SummaryRow(*series, name, count, None, None, len(rows))
     for statistic in STATISTICS:
         candidates = [row for row in rows if statistic.where(row)]
         picked = [np.array(statistic.pick(row), float, ndmin=1) for row in candidates]
@@ -176,12 +172,9 @@ def _figures(series: Series, rows: Sequence[Row]) -> Iterator[Figure]:
             continue
         columns = np.array([picked[at] for at in known]).T
         value = float(statistic.reduce(*columns))
-        if statistic.reduce is np.sum:
-            yield Figure(*series, statistic.name, int(value), None, None, len(known))
-        elif statistic.reduce is np.max:
-            # No draw can exceed the sample's largest value, so a bootstrap says nothing about it.
-            yield Figure(*series, statistic.name, value, None, None, len(known))
-        elif math.isfinite(value):
-            subjects = [candidates[at].subject for at in known]
-            low, high = bootstrap_interval(statistic.reduce, columns, subjects) or (None, None)
-            yield Figure(*series, statistic.name, value, low, high, len(known))
+        if math.isfinite(value):
+            # A count needs no interval, and a bootstrap can never draw more than the sample's largest value.
+            is_count, subjects = statistic.reduce is np.sum, [candidates[at].subject for at in known]
+            has_interval = not is_count and statistic.reduce is not np.max
+            low, high = (has_interval and bootstrap_interval(statistic.reduce, columns, subjects)) or (None, None)
+            yield SummaryRow(*series, statistic.name, int(value) if is_count else value, low, high, len(known))

@@ -1,18 +1,18 @@
-"""The summary as text, with methods side by side."""
+"""The summary as printed text, with the methods side by side."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from CIMTAnalysisLib.evaluation.rows import Series, Task
-from CIMTAnalysisLib.evaluation.summary import STATISTICS, Figure
+from CIMTAnalysisLib.evaluation.scores import ScoredTask, ScoreSeries
+from CIMTAnalysisLib.evaluation.summary import STATISTICS, SummaryRow
 
 COLUMNS_ACROSS = 3
 
 
-def summary_text(figures: Iterable[Figure]) -> str:
-    blocks: dict[str | None, dict[Series, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
+def summary_text(figures: Iterable[SummaryRow]) -> str:
+    blocks: dict[str | None, dict[ScoreSeries, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
     for figure in figures:
-        heading = None if figure.task is Task.FRAMES else figure.group
+        heading = None if figure.task is ScoredTask.FRAMES else figure.group
         blocks[heading][figure.series][figure.statistic] = _cell(figure)
     tables = []
     for block in blocks.values():
@@ -22,17 +22,17 @@ def summary_text(figures: Iterable[Figure]) -> str:
     return "\n\n".join([*tables, "In brackets: the 95 % interval, bootstrapped by subject."])
 
 
-def _lines(columns: dict[Series, dict[str, str]]) -> Iterator[str]:
+def _lines(columns: dict[ScoreSeries, dict[str, str]]) -> Iterator[str]:
     order = {statistic.name: at for at, statistic in enumerate(STATISTICS)}
     names = sorted({name: 0 for cells in columns.values() for name in cells}, key=lambda name: order.get(name, -1))
-    headings = [["", *words] for words in zip(*(series.words for series in columns), strict=True) if any(words)]
+    headings = [["", *words] for words in zip(*(series.heading for series in columns), strict=True) if any(words)]
     table = headings + [[name, *(cells.get(name, "") for cells in columns.values())] for name in names]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for line in table:
         yield "   ".join(map(str.ljust, line, widths)).rstrip()
 
 
-def _cell(figure: Figure) -> str:
+def _cell(figure: SummaryRow) -> str:
     if isinstance(figure.value, int):
         return str(figure.value)
     digits = 1 if "_um" in figure.statistic else 3

@@ -71,7 +71,7 @@ def test_the_clinical_download_reads_as_it_unpacks(tmp_path):
     [
         ("CF/a_CF.txt", "0", "one positive number"),
         ("CF/a_CF.txt", "0,06", "Cannot read numbers from .*a_CF.txt"),
-        ("LIMA-Profiles/Manual-A1/a-LI.txt", "1 2\n3\n4 5\n", "one point a line"),
+        ("LIMA-Profiles/Manual-A1/a-LI.txt", "1 2\n3\n4 5\n", "one point per line"),
         ("index.csv", "id,subject\na,1\n", "no row for b"),
         ("index.csv", "", "needs a header"),
         ("index.csv", "id,patient\na,1\nb,1\nc,2\n", "needs a header"),

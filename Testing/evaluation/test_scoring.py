@@ -10,18 +10,18 @@ from support.traced_folder import level
 from CIMTAnalysisLib.clip import Clip
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.evaluation import scoring
-from CIMTAnalysisLib.evaluation.cases import Case, Truth, constant
-from CIMTAnalysisLib.evaluation.methods import Method
+from CIMTAnalysisLib.evaluation.cases import GroundTruth, KnownCase, on_every_frame
+from CIMTAnalysisLib.evaluation.model_sets import ScoredModels
 from CIMTAnalysisLib.evaluation.robustness import variants
-from CIMTAnalysisLib.evaluation.rows import Task
+from CIMTAnalysisLib.evaluation.scores import ScoredTask
 from CIMTAnalysisLib.evaluation.simulated import simulated_cases
-from CIMTAnalysisLib.evaluation.walls import Wall
+from CIMTAnalysisLib.evaluation.walls import TracedWall
 from CIMTAnalysisLib.pipeline import MANNHEIM, FrameResult, Result, Status
 from CIMTAnalysisLib.stages import models
 
 SPACING_MM = (0.05, 0.05)
-TRUTH = Truth(Wall(level(50), level(62)), True, (20.0, 62.0), (260.0, 62.0))
-CASE = Case("a", "ann", Clip(np.zeros((1, 100, 500), np.uint8)), SPACING_MM, constant(TRUTH), (100, 300))
+TRUTH = GroundTruth(TracedWall(level(50), level(62)), True, (20.0, 62.0), (260.0, 62.0))
+CASE = KnownCase("a", "ann", Clip(np.zeros((1, 100, 500), np.uint8)), SPACING_MM, on_every_frame(TRUTH), (100, 300))
 
 
 def answer(left, right, thickness_px, hidden=slice(0), bulb_px=None):
@@ -43,7 +43,7 @@ def write_fold(folder, held_out, trained_on=()):
 
 @pytest.fixture
 def scored(tmp_path, monkeypatch):
-    method = Method.of_models(str(write_fold(tmp_path / "set", [])))
+    method = ScoredModels.of_models(str(write_fold(tmp_path / "set", [])))
 
     def score(pipeline, **options):
         monkeypatch.setattr(scoring, "analyze_with", pipeline)
@@ -62,7 +62,7 @@ def test_given_ends_score_the_reported_number_and_automatic_only_the_overlap(sco
             else answer(200, 400, thick_past_the_tracing, bulb_px=(50, 22))
         )
     )
-    assert (given.task, given.error_um, given.bulb_found) == (Task.ENDS_GIVEN, pytest.approx(50), None)
+    assert (given.task, given.error_um, given.bulb_found) == (ScoredTask.ENDS_GIVEN, pytest.approx(50), None)
     assert (automatic.error_um, automatic.compared_mm) == pytest.approx((100, 5))
     assert automatic.bulb_error_mm == pytest.approx(2.5)
     assert automatic.right_wall
@@ -81,7 +81,7 @@ def test_a_refusal_has_missed_the_wall_and_the_bulb(scored):
 
 def test_robustness_is_the_change_from_the_methods_own_value(scored):
     rows = scored(lambda clip, _: answer(100, 300, 15 if clip.size_px[0] == 700 else 14), robustness=True)
-    changes = {row.group: round(row.change_um) for row in rows if row.task is Task.AUTOMATIC and row.group}
+    changes = {row.group: round(row.change_um) for row in rows if row.task is ScoredTask.AUTOMATIC and row.group}
     assert changes == {"mirrored": 0, "gamma 0.75": 0, "JPEG 75": 0, "resampled 0.7": 0, "resampled 1.4": 50}
 
 
@@ -108,14 +108,14 @@ def test_each_subject_is_measured_by_the_fold_that_held_it_out(tmp_path, monkeyp
         (row,) = scoring.score(replace(CASE, subject=subject, columns_px=None), method)
         return row.trained_on
 
-    assert [trained_on(subject, Method.of_folds(tmp_path)) for subject in ("ann", "bob")] == [False, False]
+    assert [trained_on(subject, ScoredModels.of_folds(tmp_path)) for subject in ("ann", "bob")] == [False, False]
     assert used == [str(fold.resolve()) for fold in folds]
-    assert trained_on("bob", Method.of_models(str(folds[0])))
+    assert trained_on("bob", ScoredModels.of_models(str(folds[0])))
     with pytest.raises(CimtError, match="holds out cat"):
-        trained_on("cat", Method.of_folds(tmp_path))
+        trained_on("cat", ScoredModels.of_folds(tmp_path))
     write_fold(tmp_path / "fold-2", ["ann"])
     with pytest.raises(CimtError, match="Two folds"):
-        Method.of_folds(tmp_path)
+        ScoredModels.of_folds(tmp_path)
 
 
 def test_a_simulated_roi_lies_5_to_15_mm_from_the_bulb_towards_the_common_artery():

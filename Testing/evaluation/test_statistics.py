@@ -48,8 +48,8 @@ def test_one_subject_gives_no_interval():
 
 
 def test_a_frame_is_right_within_one_frame_and_a_beat_is_found_once():
-    verdicts = Beats((10, 30, 50), optional=(70,)).judge([9, 11, 32, 50, 69, 71])
-    assert verdicts == {9: True, 11: False, 32: False, 50: True, 71: False}
+    is_right = Beats((10, 30, 50), optional=(70,)).judge([9, 11, 32, 50, 69, 71])
+    assert is_right == {9: True, 11: False, 32: False, 50: True, 71: False}
 
 
 def test_froc_steps_down_through_the_peaks_of_a_signal():

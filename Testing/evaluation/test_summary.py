@@ -2,17 +2,17 @@ from types import SimpleNamespace
 
 import pytest
 
-from CIMTAnalysisLib.evaluation.cases import Truth
+from CIMTAnalysisLib.evaluation.cases import GroundTruth
 from CIMTAnalysisLib.evaluation.labelled import BulbLabel
-from CIMTAnalysisLib.evaluation.readers import agreement_rows, second_pass_rows
-from CIMTAnalysisLib.evaluation.rows import Row, Task
+from CIMTAnalysisLib.evaluation.readers import agreement_scores, second_pass_scores
+from CIMTAnalysisLib.evaluation.scores import Score, ScoredTask
 from CIMTAnalysisLib.evaluation.summary import summarise
 from CIMTAnalysisLib.evaluation.table import summary_text
 from CIMTAnalysisLib.pipeline import Status
 
 
-def ours(case, status=Status.MEASURED, task=Task.AUTOMATIC, **values):
-    return Row("ours", task, case, case, models_version="1", status=status, **values)
+def ours(case, status=Status.MEASURED, task=ScoredTask.AUTOMATIC, **values):
+    return Score("ours", task, case, case, models_version="1", status=status, **values)
 
 
 def values_of(rows, **wanted):
@@ -54,8 +54,8 @@ def test_subjects_seen_in_training_are_labelled_and_never_pooled():
 
 def test_ecg_styles_come_apart_and_pooled_by_beat():
     rows = [
-        ours("a", None, Task.FRAMES, group="bar", beats=3, beats_found=3, false_frames=1),
-        ours("b", None, Task.FRAMES, group="gap", beats=1, beats_found=0, false_frames=0),
+        ours("a", None, ScoredTask.FRAMES, group="bar", beats=3, beats_found=3, false_frames=1),
+        ours("b", None, ScoredTask.FRAMES, group="gap", beats=1, beats_found=0, false_frames=0),
     ]
     assert_has(values_of(rows, group="all"), share_beats_found=0.75, share_frames_false=0.25, share_measured=None)
     assert_has(values_of(rows, group="gap"), share_beats_found=0, share_frames_false=None)
@@ -63,12 +63,12 @@ def test_ecg_styles_come_apart_and_pooled_by_beat():
 
 def test_a_second_pass_of_bulb_labels_is_scored_like_a_method():
     def at(x):
-        return BulbLabel("s", Truth(bulb_in_view=True, bulb_px=(x,)))
+        return BulbLabel("s", GroundTruth(bulb_in_view=True, bulb_px=(x,)))
 
-    none, unsure = BulbLabel("s", Truth(bulb_in_view=False)), BulbLabel("s", Truth())
+    none, unsure = BulbLabel("s", GroundTruth(bulb_in_view=False)), BulbLabel("s", GroundTruth())
     first = {"near": at(100), "far": at(100), "unsure": at(100), "none": none, "false": none, "unknown": unsure}
     second = {"near": at(140), "far": at(200), "unsure": unsure, "none": none, "false": at(9), "unknown": at(9)}
-    values = values_of(second_pass_rows("second", first, second, (0.05, 0.05)))
+    values = values_of(second_pass_scores("second", first, second, (0.05, 0.05)))
     assert_has(values, cases=5, refused=1, share_bulbs_within_3mm=1 / 3, share_false_bulbs=0.5, bulb_error_mm=3.5)
 
 
@@ -86,11 +86,11 @@ def test_a_cohorts_readings_pair_up_by_sitting_reader_and_visit():
         reading("3", "ann", 0.90, "v10"),
         reading("4", "ann", 2.00, "v10", "right"),
     ]
-    pairs = {(*row.series[:3],): (row.reference_mm, row.imt_mm) for row in agreement_rows(readings, "automatic")}
+    pairs = {(*row.series[:3],): (row.reference_mm, row.imt_mm) for row in agreement_scores(readings, "automatic")}
     assert pairs == {
-        ("ann", Task.WITHIN_READER, "from scratch"): (0.62, 0.65),
-        ("bob against ann", Task.BETWEEN_READERS, "from scratch"): (0.62, 0.70),
-        ("automatic against ann", Task.BETWEEN_READERS, "from scratch"): (0.62, 0.60),
-        ("automatic against bob", Task.BETWEEN_READERS, "from scratch"): (0.70, 0.60),
-        ("ann", Task.RESCAN, "assisted"): (0.62, pytest.approx(0.85)),
+        ("ann", ScoredTask.WITHIN_READER, "from scratch"): (0.62, 0.65),
+        ("bob against ann", ScoredTask.BETWEEN_READERS, "from scratch"): (0.62, 0.70),
+        ("automatic against ann", ScoredTask.BETWEEN_READERS, "from scratch"): (0.62, 0.60),
+        ("automatic against bob", ScoredTask.BETWEEN_READERS, "from scratch"): (0.70, 0.60),
+        ("ann", ScoredTask.RESCAN, "assisted"): (0.62, pytest.approx(0.85)),
     }
