@@ -1,19 +1,18 @@
 """`cimt cohort`: measure a whole study."""
 
 import sys
-import time
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import fields
-from datetime import timedelta
 from pathlib import Path
 
-from CIMTAnalysisLib.cli.arguments import add_options
-from CIMTAnalysisLib.cohort import Cohort, Progress, Request, export_training_set, run_cohort
-from CIMTAnalysisLib.cohort.run import EVERY_FRAME_TIMEOUT_S, TIMEOUT_S
-from CIMTAnalysisLib.pipeline import Status
+from tqdm import tqdm
 
-BAR_WIDTH = 30
-TERMINAL_INTERVAL_S, LOG_INTERVAL_S = 0.2, 30.0
+from CIMTAnalysisLib.cli.arguments import add_options
+from CIMTAnalysisLib.cohort import Cohort, Request, RunProgress, export_training_set, run_cohort
+from CIMTAnalysisLib.cohort.run.runner import EVERY_FRAME_TIMEOUT_S, TIMEOUT_S
+from CIMTAnalysisLib.pipeline import Status
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_options(parser, "spacing", "protocol", "models", "every-frame")
     add("--percentiles", action=BooleanOptionalAction, help="add age and sex percentiles (Diaz 2018) where they apply")
     where = parser.add_mutually_exclusive_group()
-    where.add_argument("--jobs", type=int, metavar="N", help="worker processes (default: one a core)")
+    where.add_argument("--jobs", type=int, metavar="N", help="worker processes (default: one per core)")
     where.add_argument("--scheduler", metavar="ADDRESS", help="measure on this Dask cluster")
     limits = f"{TIMEOUT_S:g}, or {EVERY_FRAME_TIMEOUT_S:g} with --every-frame"
     add(
@@ -50,14 +49,12 @@ def run(args: Namespace) -> int:
         print(f"Traced pictures: {count}, in {args.export_training}.")
         return 0
     request = Request(**{field.name: getattr(args, field.name) for field in fields(Request)})
-    bar = _Bar()
     try:
-        cohort = run_cohort(request, bar.show, bar.say)
+        with _progress_bar() as show:
+            cohort = run_cohort(request, show, tqdm.write)
     except KeyboardInterrupt:
-        bar.say("Stopped. The same command resumes.")
+        print("Stopped. Run the same command again to resume.")
         raise
-    finally:
-        bar.end_line()
     print(f"Subjects: {len(cohort.by_subject())}. Clips: {len(cohort.items)}.")
     if request.inventory_only:
         print(f"Check and edit {cohort.settings.manifest}, then run again without --inventory-only.")
@@ -69,29 +66,19 @@ def run(args: Namespace) -> int:
     return int(counts[Status.REFUSED] > 0)
 
 
-class _Bar:
-    """Redraws one line on a terminal, and adds a line now and then to a log."""
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[RunProgress], None]]:
+    """The bar appears once the clips are counted. In a log file it is redrawn only twice a minute."""
+    with ExitStack() as stack:
+        bar = None
 
-    def __init__(self) -> None:
-        self._terminal = sys.stderr.isatty()
-        self._next_s = 0.0
-        self._line_is_open = False
+        def show(progress: RunProgress) -> None:
+            nonlocal bar
+            if bar is not None:
+                bar.update(progress.done - bar.n)
+            elif progress.total:
+                interval_s = 0.2 if sys.stderr.isatty() else 30
+                bar = tqdm(total=progress.total, initial=progress.done, unit="clip", mininterval=interval_s)
+                stack.enter_context(bar)
 
-    def show(self, progress: Progress) -> None:
-        done, total = progress.done, progress.total
-        if total == 0 or (time.monotonic() < self._next_s and done < total):
-            return
-        self._next_s = time.monotonic() + (TERMINAL_INTERVAL_S if self._terminal else LOG_INTERVAL_S)
-        left = "" if progress.seconds_left is None else f"{timedelta(seconds=round(progress.seconds_left))} left"
-        line = f"[{'#' * (BAR_WIDTH * done // total):{BAR_WIDTH}}] {done}/{total}  {left:14}"
-        print(f"\r{line}" if self._terminal else f"{line.rstrip()}\n", end="", file=sys.stderr, flush=True)
-        self._line_is_open = self._terminal
-
-    def say(self, message: str) -> None:
-        self.end_line()
-        print(message, flush=True)
-
-    def end_line(self) -> None:
-        if self._line_is_open:
-            print(file=sys.stderr)
-        self._line_is_open = False
+        yield show

@@ -1,20 +1,27 @@
-"""A whole study: its inventory, the unattended run, the tables, and a reader's review."""
+"""A whole study, in four steps: the inventory, the unattended run, the readers' review and the tables.
 
-from CIMTAnalysisLib.cohort.background import BackgroundRun, RunState
-from CIMTAnalysisLib.cohort.blinding import vessel_alone
-from CIMTAnalysisLib.cohort.decisions import Action, Decision
-from CIMTAnalysisLib.cohort.folder import Request, is_cohort
+Each step has a folder here. All of them rest on `manifest` and `storage`, which `study.Cohort` brings together.
+"""
+
 from CIMTAnalysisLib.cohort.items import PENDING, Item
-from CIMTAnalysisLib.cohort.manifest import Entry, Segment, Sex, Side
-from CIMTAnalysisLib.cohort.readings import AUTOMATIC, Reading, readings
-from CIMTAnalysisLib.cohort.review import Case, Review
-from CIMTAnalysisLib.cohort.run import Progress, run_cohort
+from CIMTAnalysisLib.cohort.manifest.entries import Entry, Segment, Sex, Side
+from CIMTAnalysisLib.cohort.review.blinding import vessel_alone
+from CIMTAnalysisLib.cohort.review.case import Case
+from CIMTAnalysisLib.cohort.review.queue import Review
+from CIMTAnalysisLib.cohort.review.readings import AUTOMATIC, Reading, readings
+from CIMTAnalysisLib.cohort.review.training_set import export_training_set
+from CIMTAnalysisLib.cohort.run.background import BackgroundRun, RunState
+from CIMTAnalysisLib.cohort.run.request import Request
+from CIMTAnalysisLib.cohort.run.runner import RunProgress, run_cohort
+from CIMTAnalysisLib.cohort.storage import drafts
+from CIMTAnalysisLib.cohort.storage.decisions import Action, Decision
+from CIMTAnalysisLib.cohort.storage.folder import is_cohort
 from CIMTAnalysisLib.cohort.study import Cohort
-from CIMTAnalysisLib.cohort.training_set import export_training_set
+
+Progress = RunProgress
 
 __all__ = [
-    "AUTOMATIC", "PENDING",
-    "Action", "BackgroundRun", "Case", "Cohort", "Decision", "Entry", "Item", "Progress", "Reading",
-    "Request", "Review", "RunState", "Segment", "Sex", "Side", "export_training_set", "is_cohort", "readings",
-    "run_cohort", "vessel_alone",
+    "AUTOMATIC", "PENDING", "Action", "BackgroundRun", "Case", "Cohort", "Decision", "Entry", "Item", "Reading",
+    "Request", "Review", "RunProgress", "RunState", "Segment", "Sex", "Side", "drafts", "export_training_set",
+    "is_cohort", "readings", "run_cohort", "vessel_alone",
 ]  # fmt: skip

@@ -2,27 +2,23 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from CIMTAnalysisLib.clip import Picture, read_clip, to_rgb
-from CIMTAnalysisLib.cohort.decisions import Decision, DecisionLog
-from CIMTAnalysisLib.cohort.folder import CLIPS, FRAMES, REPORT, SUBJECTS, read_settings, writing_in
-from CIMTAnalysisLib.cohort.items import CLIP_TABLE, FRAME_TABLE, Item
-from CIMTAnalysisLib.cohort.manifest import Entry, Segment, Side, file_name, read_entries
-from CIMTAnalysisLib.cohort.measure import Measurement
-from CIMTAnalysisLib.cohort.names import Locator, stamp
-from CIMTAnalysisLib.cohort.sheet import Sheet
-from CIMTAnalysisLib.cohort.store import Store
-from CIMTAnalysisLib.cohort.subjects import SUBJECT_TABLE, subject_rows
+from CIMTAnalysisLib.cohort.items import Item
+from CIMTAnalysisLib.cohort.manifest.entries import Entry, Segment, Side, file_name, read_entries
+from CIMTAnalysisLib.cohort.manifest.spreadsheet import Spreadsheet
+from CIMTAnalysisLib.cohort.storage.decisions import Decision, DecisionLog
+from CIMTAnalysisLib.cohort.storage.folder import REPORT, read_settings, writing_in
+from CIMTAnalysisLib.cohort.storage.measurements import Measurement
+from CIMTAnalysisLib.cohort.storage.names import ClipLocator, stamp
+from CIMTAnalysisLib.cohort.storage.store import MeasurementStore
+from CIMTAnalysisLib.cohort.tables.writer import TableWriter
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import Result
-from CIMTAnalysisLib.report import write_atomically
-from CIMTAnalysisLib.report.files import csv_text, write_csv_text
-from CIMTAnalysisLib.report.html import report_html
 
 # Names are burned in along a screen's edges.
 THUMBNAIL_MARGIN = 0.2
@@ -44,12 +40,12 @@ class Cohort:
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder).resolve()
         self.settings = read_settings(self.folder)
-        self.store = Store(self.folder)
+        self.store = MeasurementStore(self.folder)
         self.log = DecisionLog(self.folder)
         self.items: dict[str, Item] = {}
         self._entries: list[Entry] = []
         self._manifest_state: object = None
-        self._subject_lines: dict[tuple[bool, tuple[Item, ...]], str] = {}
+        self._tables = TableWriter(self.folder)
         self.refresh()
 
     @property
@@ -61,9 +57,9 @@ class Cohort:
         self.settings = settings = read_settings(self.folder)
         manifest = Path(settings.manifest)
         if (state := (settings.root, manifest, stamp(manifest))) != self._manifest_state:
-            entries = read_entries(Sheet.read(manifest))
+            entries = read_entries(Spreadsheet.read(manifest))
             self._entries = [old.entry if (old := self.items.get(e.file)) and old.entry == e else e for e in entries]
-            self._manifest_state, self.locator = state, Locator(Path(settings.root))
+            self._manifest_state, self.locator = state, ClipLocator(Path(settings.root))
         measurements, decisions = self.store.measurements(), defaultdict(list)
         for decision in self.log.standing():
             if not decision.sitting:
@@ -114,6 +110,14 @@ class Cohort:
         measurement = item.replayed or item.measurement
         return self.store.result(measurement.key) if measurement else None
 
+    def automatic_result(self, measurement: Measurement) -> Result:
+        """What the software measured, with its curves."""
+        return self.store.result(measurement.key)
+
+    def decisions(self) -> list[Decision]:
+        """Every decision that has not been undone, oldest first, those of audits included."""
+        return self.log.standing()
+
     def record(self, decision: Decision, overlay: bytes | None = None) -> None:
         with writing_in(self.folder):
             self.store.save_overlay(decision.id, overlay)
@@ -124,11 +128,11 @@ class Cohort:
         cells = {name: str(value) for name, value in (("side", side), ("segment", segment)) if value is not None}
         chosen = set(files)
         with writing_in(self.folder):
-            sheet = Sheet.read(Path(self.settings.manifest))
-            for row, record in list(sheet.records()):
+            table = Spreadsheet.read(Path(self.settings.manifest))
+            for row, record in list(table.records()):
                 if file_name(record["file"]) in chosen:
-                    sheet.update(row, cells)
-            sheet.save()
+                    table.update(row, cells)
+            table.save()
         self._manifest_state = None  # Some disks keep time in steps of two seconds.
         self.publish()
 
@@ -166,15 +170,4 @@ class Cohort:
 
     def prepare(self) -> list[Callable[[], None]]:
         """A writer for each table and the report. After the first call, only the lines that changed are made again."""
-        items, percentiles = self.items.values(), self.settings.percentiles
-        self._subject_lines = {
-            key: self._subject_lines.get(key) or csv_text(subject_rows(key[1], percentiles), SUBJECT_TABLE)
-            for key in ((percentiles, tuple(members)) for members in self.by_subject().values())
-        }
-        rows = [item.report_row for item in items if item.report_row]
-        return [
-            partial(write_csv_text, self.folder / CLIPS, "".join(item.lines[0] for item in items), CLIP_TABLE),
-            partial(write_csv_text, self.folder / FRAMES, "".join(item.lines[1] for item in items), FRAME_TABLE),
-            partial(write_csv_text, self.folder / SUBJECTS, "".join(self._subject_lines.values()), SUBJECT_TABLE),
-            partial(write_atomically, self.report_path, report_html(rows, len(items) - len(rows)).encode()),
-        ]
+        return self._tables.prepare(self.items.values(), self.by_subject().values(), self.settings.percentiles)

@@ -1,48 +1,48 @@
-"""Writing JSON and CSV, so that a file is whole or as it was."""
+"""Writing JSON and CSV. A file is either replaced whole or left as it was."""
 
 import csv
 import io
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import Result
 
-# What a spreadsheet runs as a formula. Apostrophes in front count too, so that escaping can be undone.
+# Text that a spreadsheet would run as a formula. It also matches after apostrophes, so that escaping can be undone.
 _FORMULA = re.compile(r"'*\s*[=+@-]")
-# A micrometre's thousandth in millimetres; further digits are noise.
+# For an IMT this is a nanometre; further digits would be noise.
 SIGNIFICANT_DIGITS = 6
 
 
 def result_json(result: Result) -> str:
-    """A result as one line."""
+    """A result as one line of JSON."""
     return json.dumps(result, default=vars)
 
 
-def write_csv(path: Path, rows: Iterable[Mapping[str, Any]], columns: Sequence[str]) -> None:
+def write_csv(path: Path, rows: Iterable[Mapping[str, Any]], columns: Collection[str]) -> None:
     """Write a table that is safe to open in a spreadsheet. A missing value is an empty cell."""
     write_csv_text(path, csv_text(rows, columns), columns)
 
 
-def csv_text(rows: Iterable[Mapping[str, Any]], columns: Sequence[str]) -> str:
+def csv_text(rows: Iterable[Mapping[str, Any]], columns: Collection[str]) -> str:
     """The lines of some rows, without a heading."""
     text = io.StringIO()
     csv.writer(text).writerows([_cell(row.get(column)) for column in columns] for row in rows)
     return text.getvalue()
 
 
-def write_csv_text(path: Path, lines: str, columns: Sequence[str]) -> None:
+def write_csv_text(path: Path, lines: str, columns: Collection[str]) -> None:
     heading = csv_text([{column: column for column in columns}], columns)
     # Without the byte-order mark, Excel garbles letters outside ASCII.
     write_atomically(path, (heading + lines).encode("utf-8-sig", "backslashreplace"))
 
 
 def as_text(text: str) -> str:
-    """A cell that a spreadsheet shows and does not run."""
+    """The text, escaped if a spreadsheet would otherwise run it as a formula."""
     return f"'{text}" if _FORMULA.match(text) else text
 
 

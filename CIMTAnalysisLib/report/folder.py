@@ -12,6 +12,7 @@ from CIMTAnalysisLib.clip import Clip
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import Result
 from CIMTAnalysisLib.pipeline.result import FORMAT_VERSION
+from CIMTAnalysisLib.records import check_format_version
 from CIMTAnalysisLib.report import rows
 from CIMTAnalysisLib.report.files import result_json, write_atomically, write_csv
 from CIMTAnalysisLib.report.overlay import draw_overlay, encode_picture
@@ -29,15 +30,15 @@ _ALWAYS_WRITTEN = ("clips.csv", "frames.csv")
 
 
 @dataclass(frozen=True)
-class _Entry:
-    """What tells one input from another of the same name."""
+class _StoredResult:
+    """A result's entry in the folder's index. It tells apart two inputs that have the same name."""
 
     source: str
     digest: str | None
     corrected: bool
     overlays: list[str]
 
-    def gives_way_to(self, other: "_Entry") -> bool:
+    def gives_way_to(self, other: "_StoredResult") -> bool:
         """A new result replaces the same clip's earlier one, unless a reader's correction would be lost."""
         same_clip = self.source == other.source and self.digest in (None, other.digest)
         return same_clip and (other.corrected or not self.corrected)
@@ -57,7 +58,7 @@ def write_results(folder: Path | str, results: Iterable[tuple[Result, Clip | Non
             name, files = _add(folder, index, result, clip)
             fresh[name] = result
             written += files
-            del clip  # or it would stay in memory beside the next one
+            del clip  # Otherwise it would stay in memory while the next one is read.
     finally:
         # An interrupted run also leaves tables that agree with its files.
         if index:
@@ -65,10 +66,10 @@ def write_results(folder: Path | str, results: Iterable[tuple[Result, Clip | Non
     return written
 
 
-def _add(folder: Path, index: dict[str, _Entry], result: Result, clip: Clip | None) -> tuple[str, list[Path]]:
+def _add(folder: Path, index: dict[str, _StoredResult], result: Result, clip: Clip | None) -> tuple[str, list[Path]]:
     """Write one result's files and enter them in the index."""
     digest = None if clip is None else hashlib.sha256(clip.frames[0].tobytes()).hexdigest()[:16]
-    entry = _Entry(result.source, digest, result.corrected, [])
+    entry = _StoredResult(result.source, digest, result.corrected, [])
     name = _free_name(folder, index, entry)
     files = {f"{name}.json": f"{result_json(result)}\n".encode()}
     if clip is not None and result.spacing_mm is not None:
@@ -85,7 +86,7 @@ def _add(folder: Path, index: dict[str, _Entry], result: Result, clip: Clip | No
     return name, [folder / file for file in files]
 
 
-def _read_index(folder: Path) -> dict[str, _Entry]:
+def _read_index(folder: Path) -> dict[str, _StoredResult]:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if not (folder / INDEX_FILE).exists():
@@ -93,9 +94,12 @@ def _read_index(folder: Path) -> dict[str, _Entry]:
                 raise CimtError(f"{folder / taken[0]} would be overwritten. Choose another folder.", "output")
             return {}
         index = json.loads((folder / INDEX_FILE).read_bytes())
-        if index["format_version"] > FORMAT_VERSION:
-            raise CimtError(f"The results in {folder} come from a newer CIMTAnalysis. Choose another folder.", "output")
-        return {name: _Entry(**entry) for name, entry in index["results"].items() if (folder / f"{name}.json").exists()}
+        check_format_version(index["format_version"], FORMAT_VERSION, folder, "output")
+        return {
+            name: _StoredResult(**entry)
+            for name, entry in index["results"].items()
+            if (folder / f"{name}.json").exists()
+        }
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise CimtError(f"Cannot write results into {folder}: {error}. Choose another folder.", "output") from error
 
@@ -107,11 +111,11 @@ def _read_result(folder: Path, name: str) -> Result:
         raise CimtError(f"{name}.json in {folder} is damaged. Delete it and measure again.", "output") from error
 
 
-def _free_name(folder: Path, index: dict[str, _Entry], entry: _Entry) -> str:
+def _free_name(folder: Path, index: dict[str, _StoredResult], entry: _StoredResult) -> str:
     # DICOM files are often named by a UID, whose last number is no extension.
     stem = re.sub(r"(\.seq)?\.[A-Za-z]\w{1,4}$", "", Path(entry.source).name)
     stem = re.sub(r"[^\w.-]+", "_", stem)[-MAX_NAME_LETTERS:].strip("._-") or "clip"
-    # Windows and macOS take names that differ in case for one.
+    # Windows and macOS treat names that differ only in case as the same file.
     taken = {name.casefold() for name in index}
     names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
     return next(

@@ -14,12 +14,13 @@ LI_COLOUR, MA_COLOUR, BULB_COLOUR = (86, 180, 233), (230, 159, 0), (204, 121, 16
 UNSEEN_COLOUR, TEXT_COLOUR = (213, 94, 0), (255, 255, 255)
 BESIDE_MM = 2.0
 ABOVE_MM, BELOW_MM = 0.5, 2.0
-# Without a measured near wall, less than any adult's diameter is shown, so the picture ends inside the artery.
+# How far above the far wall is shown if the near wall was not measured. It is less than any adult's diameter.
 DIAMETER_SHOWN_MM = 4.0
-# A wrong spacing must not turn these millimetres into the whole screen: no scanner's pixels are finer than this.
+# No scanner has finer pixels. A finer spacing is a mistake, and would stretch the margins above over the whole screen.
 FINEST_MM = 0.03
-# Text can be typed anywhere. A letter is narrower than this, and taller than what stays untouched beside the wall.
+# Text can be typed anywhere on the picture. A bright mark that is narrower than this is erased as a letter.
 LETTER_MM, LETTER_PX = 1.2, 17
+# Nothing is erased this close to the wall. The band is too thin to hold a letter.
 SHARP_ABOVE_MM, SHARP_BELOW_MM = 0.3, 0.5
 MARK_CONTRAST = 40
 CAPTION_PX = 26
@@ -27,7 +28,7 @@ SUBPIXEL_BITS = 4
 
 
 def draw_overlay(clip: Clip, frame: FrameResult, spacing_mm: Spacing, width_px: int = 900) -> Picture:
-    """An RGB picture of one measured frame, enlarged, with square millimetres."""
+    """An RGB picture of one measured frame, enlarged, and to the same scale along both axes."""
     li, ma = np.array(frame.li_px), np.array(frame.ma_px)
     vessel, origin = crop_to_vessel(clip, frame, spacing_mm)
     extent_mm = np.multiply(vessel.shape[::-1], spacing_mm)
@@ -58,14 +59,12 @@ def crop_to_vessel(clip: Clip, frame: FrameResult, spacing_mm: Spacing) -> tuple
     x, y, width, height = cv2.boundingRect(outline)
     inside = cv2.fillPoly(np.zeros((height, width), np.uint8), [outline], (255,), offset=(-x, -y))
     crop = clip.frames[frame.index, y : y + height, x : x + width] & inside.astype(np.uint8)
-    return _without_lettering(crop, np.subtract(frame.li_px, (x, y)), np.subtract(frame.ma_px, (x, y)), spacing_mm), (
-        x,
-        y,
-    )
+    li, ma = np.subtract(frame.li_px, (x, y)), np.subtract(frame.ma_px, (x, y))
+    return _without_lettering(crop, li, ma, spacing_mm), (x, y)
 
 
 def _without_lettering(crop: Picture, li: Floats, ma: Floats, spacing_mm: Spacing) -> Picture:
-    """Away from the measured wall, bright marks are levelled unless they run along it for longer than a letter."""
+    """Erase bright marks away from the wall, except those that run parallel to it and are longer than a letter."""
     x_mm, y_mm = (max(value, FINEST_MM) for value in spacing_mm)
     reach = max(round(LETTER_MM / x_mm), LETTER_PX) // 2
     rise = round(reach * np.clip((ma[-1, 1] - ma[0, 1]) / max(ma[-1, 0] - ma[0, 0], 1.0), -1, 1))
@@ -74,7 +73,7 @@ def _without_lettering(crop: Picture, li: Floats, ma: Floats, spacing_mm: Spacin
     plain = cv2.morphologyEx(crop, cv2.MORPH_OPEN, along)
     wall = np.vstack([li - (0, SHARP_ABOVE_MM / y_mm), ma[::-1] + np.array([0, SHARP_BELOW_MM / y_mm])])
     sharp = cv2.fillPoly(np.zeros_like(crop), [np.rint(wall).astype(np.int32)], (1,))
-    # Faint speckle stays, or the edge of the untouched band would show a network in training where the curves lie.
+    # Faint speckle is kept. Otherwise a network trained on the crop could find the wall by the edge of the smoothing.
     marks = (crop - plain > np.minimum(MARK_CONTRAST, (255 - plain) // 2)).astype(np.uint8)
     return np.where(cv2.dilate(marks, np.ones((5, 5), np.uint8)) > sharp, plain, crop)
 

@@ -12,12 +12,12 @@ _SPREAD = {
     "bulb_px": ("bulb_x_px", "bulb_y_px"),
     "roi_px": ("roi_left_px", "roi_top_px", "roi_right_px", "roi_bottom_px"),
 }
-_JOINED = ("reasons", "reason_codes", "notes")
+_JOINED = ("reasons", "reason_codes", "notes", "diameter_reasons", "diameter_reason_codes")
 _COUNTED = {"plaques": "plaque_count", "lost_frames": "lost_frame_count"}
 
 
 def _columns(kind: type) -> tuple[str, ...]:
-    """Curves and other lists stay in the JSON."""
+    """A column for each field of the dataclass, except for curves and other lists, which only the JSON holds."""
     columns: list[str] = []
     for field in fields(kind):
         if field.name in _SPREAD:

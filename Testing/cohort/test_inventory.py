@@ -7,7 +7,7 @@ from PIL import Image
 from support.cohorts import table, write_scan
 
 from CIMTAnalysisLib.cohort import Request, Segment, Side, run_cohort
-from CIMTAnalysisLib.cohort.sheet import Sheet
+from CIMTAnalysisLib.cohort.manifest.spreadsheet import Spreadsheet
 
 DOE = {"PatientName": "Döe^Zebulon", "PatientID": "4711081", "PatientSex": "M", "PatientBirthDate": "19600601"}
 ROE = {"PatientName": "Roe^Quintina", "PatientID": "9922334"}
@@ -113,7 +113,7 @@ def test_a_path_that_names_a_patient_is_coded_and_only_the_key_holds_it(put, tak
 def test_new_files_join_the_manifest_and_edits_stay(put, take, tmp_path):
     put("b", **DOE), put("c", **ROE), put("d", **ROE)
     take()
-    sheet = Sheet.read(tmp_path / "out/manifest.csv")
+    sheet = Spreadsheet.read(tmp_path / "out/manifest.csv")
     sheet.update(2, {"subject": "P-01", "visit": "baseline", "side": "left"})
     del sheet.rows[3]
     sheet.save()

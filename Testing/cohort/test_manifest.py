@@ -3,8 +3,8 @@ import re
 import pytest
 
 from CIMTAnalysisLib.cohort import Entry, Segment, Sex, Side
-from CIMTAnalysisLib.cohort.manifest import read_entries
-from CIMTAnalysisLib.cohort.sheet import Sheet
+from CIMTAnalysisLib.cohort.manifest.entries import read_entries
+from CIMTAnalysisLib.cohort.manifest.spreadsheet import Spreadsheet
 from CIMTAnalysisLib.errors import CimtError
 
 CLEAN = (
@@ -38,7 +38,7 @@ AS_SAVED = {
 
 def read(tmp_path, text):
     (tmp_path / "m.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
-    return read_entries(Sheet.read(tmp_path / "m.csv"))
+    return read_entries(Spreadsheet.read(tmp_path / "m.csv"))
 
 
 @pytest.mark.parametrize("form", AS_SAVED)
@@ -86,10 +86,10 @@ def test_what_is_ambiguous_is_named_with_its_row_and_column(tmp_path, text, mess
 
 def test_an_edit_keeps_the_title_the_separator_and_other_columns(tmp_path):
     read(tmp_path, "My study\nFile;Notes;Age\na.avi;so, so;54,5\n")
-    sheet = Sheet.read(tmp_path / "m.csv")
+    sheet = Spreadsheet.read(tmp_path / "m.csv")
     sheet.update(3, {"side": "left"})
     sheet.append({"file": "=b.avi"})
     sheet.save()
     lines = sheet.path.read_text("utf-8-sig").splitlines()
     assert lines == ["My study", "File;Notes;Age;side", "a.avi;so, so;54,5;left", "'=b.avi;;;"]
-    assert read_entries(Sheet.read(sheet.path))[1].file == "=b.avi"
+    assert read_entries(Spreadsheet.read(sheet.path))[1].file == "=b.avi"

@@ -6,7 +6,7 @@ from playwright.sync_api import sync_playwright
 from support.cohorts import fabricate, result_of
 
 from CIMTAnalysisLib.cohort import Review
-from CIMTAnalysisLib.cohort.preparation import archive
+from CIMTAnalysisLib.cohort.run.request import archive
 from CIMTAnalysisLib.report import encode_picture
 from CIMTAnalysisLib.report.html import ReportRow, write_report
 

@@ -10,7 +10,7 @@ from support.dicom_writer import write_clip
 from CIMTAnalysisLib.cli import main
 from CIMTAnalysisLib.clip import Clip, read_clip
 from CIMTAnalysisLib.cohort import AUTOMATIC, Cohort, Request, Review, Side, export_training_set, readings, run_cohort
-from CIMTAnalysisLib.cohort.measure import Outcome
+from CIMTAnalysisLib.cohort.storage.measurements import Outcome
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.evaluation.cubs import read_cubs
 from CIMTAnalysisLib.pipeline import Analyzer, Corrections, Interface, Pin, Protocol, Tracing

@@ -10,7 +10,7 @@ from support.cohorts import table, write_scan
 
 from CIMTAnalysisLib.cli import main
 from CIMTAnalysisLib.cohort import BackgroundRun, Cohort, Request, Review, run_cohort
-from CIMTAnalysisLib.cohort.folder import running_in
+from CIMTAnalysisLib.cohort.storage.folder import running_in
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import analyze
 from CIMTAnalysisLib.stages.models import load_models
@@ -190,7 +190,7 @@ def test_the_first_run_pins_and_a_new_run_keeps_the_old_tables(cimt, out, tmp_pa
     assert "pinned to models" in cimt()[1]
     assert "pinned to protocol distal-1cm (now mannheim)" in cimt("--protocol", "mannheim")[1]
     with monkeypatch.context() as patch:
-        patch.setattr("CIMTAnalysisLib.cohort.preparation.__version__", "99")
+        patch.setattr("CIMTAnalysisLib.cohort.run.request.__version__", "99")
         assert "pinned to CIMTAnalysis" in cimt("--models", "default")[1]
     assert (out / "clips.csv").read_bytes() == before
 

@@ -99,3 +99,18 @@ def test_names_stay_text_in_every_table(tmp_path):
     for name in ("frames.csv", "clips.csv", "subjects.csv"):
         assert {row["subject"] for row in table(tmp_path / name)} == {"'=1+1", "007"}
     assert table(tmp_path / "clips.csv")[0]["source"] == "'@a.dcm"
+
+
+def test_diameters_enter_by_their_own_status_and_never_keep_the_imt_out(tmp_path):
+    doubt = {"diameter_status": "review", "diameter_reasons": ("The near wall is faint.",)}
+    clips = [
+        {"imt_mm": 0.6, "lumen_diameter_mm": 6.0, "diameter_status": "measured"},
+        {"imt_mm": 0.8, "lumen_diameter_mm": 9.0} | doubt,
+        {"imt_mm": 1.0, "lumen_diameter_mm": 7.0, "status": "review", "diameter_status": "review"},
+    ]
+    cohort, columns = fabricate(tmp_path, clips), ("imt_mean_mm", "lumen_diameter_mm", "diameters_used_count")
+    assert numbers(table(tmp_path / "subjects.csv")[0], *columns) == [0.7, 6.0, 1]
+    review = Review(cohort, "Ann", ["1.dcm", "2.dcm"])
+    while review.case:
+        review.accept(review.case.result)
+    assert numbers(table(tmp_path / "subjects.csv")[0], *columns) == [0.8, 6.5, 2]

@@ -6,11 +6,11 @@ from functools import cache
 
 from support.dicom_writer import write_dicom
 
-from CIMTAnalysisLib.cohort import Cohort
-from CIMTAnalysisLib.cohort.folder import Settings
-from CIMTAnalysisLib.cohort.measure import Measurement, Outcome, contour_digest, summary_of
-from CIMTAnalysisLib.cohort.sheet import COLUMNS
-from CIMTAnalysisLib.cohort.store import Store
+from CIMTAnalysisLib.cohort import Cohort, Request, run_cohort
+from CIMTAnalysisLib.cohort.manifest.spreadsheet import COLUMNS
+from CIMTAnalysisLib.cohort.storage.folder import StudySettings
+from CIMTAnalysisLib.cohort.storage.measurements import Measurement, Outcome, contour_digest, summary_of
+from CIMTAnalysisLib.cohort.storage.store import MeasurementStore
 from CIMTAnalysisLib.pipeline import FrameResult, FrameSource, Options, Result, SpacingSource, Status
 from CIMTAnalysisLib.report import write_csv
 from CIMTAnalysisLib.simulation import simulate_clip
@@ -63,8 +63,8 @@ def fabricate(folder, clips, percentiles=False):
     folder.mkdir(exist_ok=True)
     clips = [{"file": f"{number}.dcm", "subject": "A"} | clip for number, clip in enumerate(clips)]
     write_csv(folder / "manifest.csv", clips, COLUMNS)
-    Settings(str(folder), str(folder), str(folder / "manifest.csv"), False, percentiles=percentiles).save()
-    store = Store(folder)
+    StudySettings(str(folder), str(folder), str(folder / "manifest.csv"), False, percentiles=percentiles).save()
+    store = MeasurementStore(folder)
     store.plan({clip["file"]: str(number) for number, clip in enumerate(clips)})
     for number, clip in enumerate(clips):
         result = result_of(clip["file"], **{key: clip[key] for key in clip.keys() - {*COLUMNS, "study_date"}})
@@ -76,3 +76,26 @@ def fabricate(folder, clips, percentiles=False):
     cohort = Cohort(folder)
     cohort.publish()
     return cohort
+
+
+def repeat_clip(folder, original, count):
+    """The folder of a cohort whose rows all link to one file. It is measured once, yet each row counts apart."""
+    folder.mkdir()
+    rows = [{"file": f"{n}.dcm", "subject": f"P{n // 4:05d}", "side": ("left", "right")[n % 2]} for n in range(count)]
+    for number, row in enumerate(rows):
+        if number % 1000:  # Windows allows 1,023 links to a file.
+            (folder / row["file"]).hardlink_to(folder / rows[number - number % 1000]["file"])
+        else:
+            (folder / row["file"]).write_bytes(original.read_bytes())
+    write_csv(folder / "list.csv", rows[:1], list(rows[0]))
+    cohort = run_cohort(Request(folder / "list.csv", folder / "study"))
+    (item,) = cohort.items.values()
+    result, overlay = cohort.result(item), (cohort.folder / item.overlay).read_bytes()
+    write_csv(folder / "list.csv", rows, list(rows[0]))
+    cohort.store.plan({row["file"]: row["file"] for row in rows})
+    for row in rows:
+        file, summary = row["file"], replace(item.measurement.summary, source=row["file"])
+        measurement = replace(item.measurement, key=file, summary=summary, instance="")
+        cohort.store.save(Outcome(measurement, replace(result, source=file), overlay))
+    Cohort(cohort.folder).publish()
+    return cohort.folder

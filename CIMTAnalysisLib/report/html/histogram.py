@@ -6,13 +6,13 @@ import numpy as np
 
 _WIDTH, _HEIGHT, _LEFT, _TOP, _BOTTOM = 640, 230, 46, 10, 42
 _BIN_MM = 0.05
-# Ordinary walls always get the same axis, so that reports can be compared; the axis grows for the others.
+# The axis always covers this range, so that reports can be compared. It grows to hold values outside it.
 _LEAST_RANGE_MM = (0.3, 1.2)
 _MAX_MM = 3.0
 
 
 def histogram_svg(used_mm: Sequence[float], others_mm: Sequence[float]) -> str:
-    """Stacked bars. Values past 3 mm fall in the last one."""
+    """Bars of the used clips, with the others stacked on top. Values above 3 mm count in the last bar."""
     stacks = [np.floor(np.minimum(values, _MAX_MM) / _BIN_MM + 1e-9).astype(int) for values in (used_mm, others_mm)]
     bins = np.concatenate([*stacks, np.round(np.divide(_LEAST_RANGE_MM, _BIN_MM)).astype(int)])
     first, end = int(bins.min()), int(bins.max()) + 1

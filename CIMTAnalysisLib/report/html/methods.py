@@ -17,7 +17,7 @@ _FRAME_SOURCES = {
 
 
 def methods_paragraph(rows: Sequence[ReportRow]) -> str:
-    """Empty until a clip has a number."""
+    """The paragraph is empty if no clip has a value."""
     numbered = [row.result for row in rows if row.result.imt_mean_mm is not None]
     if not numbered:
         return ""
@@ -58,12 +58,12 @@ def _selection_sentences(rows: Sequence[ReportRow]) -> list[str]:
         f"{decisions['reject']}; the counts that follow are after their corrections."
         if decisions
         else "No clip was reviewed by a reader.",
-        f"Of {_clips(len(rows))}, the software measured {statuses[Status.MEASURED]} without doubt, flagged "
+        f"Of {_clips(len(rows))}, the software measured {statuses[Status.MEASURED]} with no warning, flagged "
         f"{statuses[Status.REVIEW]} for review and refused {statuses[Status.REFUSED]}.",
     ]
     if any(row.subject for row in rows):
         sentences.append(
-            "Subject values use the common carotid clips that were measured without doubt or accepted by a reader, "
+            "Subject values use the common carotid clips that were measured with no warning or accepted by a reader, "
             f"and not rejected ({_clips(len(used))}), averaged over frames, then clips, then sides, for each visit."
         )
     return sentences

@@ -1,4 +1,4 @@
-"""Fills the report's template. Clips travel as JSON and are drawn a page at a time, so any number opens quickly."""
+"""Fills the report's template. Clips are embedded as JSON and drawn page by page, so a large report opens quickly."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -47,7 +47,7 @@ def _asset(name: str) -> str:
 
 
 def _count_row(label: str, count: int, tag: str = "", example: str = "") -> str:
-    """Its button narrows the list of clips to those with the tag."""
+    """A table row whose button filters the list of clips by the tag."""
     button = f'<button data-tag="{escape(tag or label)}">{escape(label)}</button>'
     return f"<tr><th>{button}</th><td>{count}</td>{f'<td>{escape(example)}</td>' * bool(example)}</tr>"
 

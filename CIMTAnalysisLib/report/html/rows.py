@@ -11,7 +11,7 @@ _RANKS = {Status.REVIEW: 0, Status.MEASURED: 1, Status.REFUSED: 2}
 
 
 def worst_first(result: Result) -> tuple[int, float]:
-    """A sort key: doubtful numbers, then the others, each by rising quality. Refusals, with nothing to see, follow."""
+    """A sort key: status `review`, then `measured`, then `refused`, and within each the lowest quality first."""
     return _RANKS[result.status], result.quality or 0.0
 
 
@@ -22,21 +22,15 @@ class ReportRow:
     """A picture's path, relative to the report, with forward slashes."""
     subject: str = ""
     detail: str = ""
-    """Visit, side and the like."""
+    """The visit, side and segment, in words."""
     decision: str = ""
     """`accept`, `correct` or `reject`, once a reader has decided."""
-    set_aside: bool = False
-    """Out of the summary whatever its status, as another segment or a second copy is."""
-
-    @property
-    def used(self) -> bool:
-        """Whether the clip's value counts towards its subject's."""
-        trusted = self.decision != "reject" if self.decision else self.result.status is Status.MEASURED
-        return trusted and not self.set_aside and self.result.imt_mean_mm is not None
+    used: bool = True
+    """Whether the clip's value counts in the summary."""
 
     @cached_property
     def script_text(self) -> str:
-        """The row as JSON that cannot close the element which holds it."""
+        """The row as JSON, escaped so that no name can end the page's script element."""
         result = self.result
         card = {
             "file": result.source,

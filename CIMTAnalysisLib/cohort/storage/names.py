@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 
-from CIMTAnalysisLib.cohort.folder import is_cohort
+from CIMTAnalysisLib.cohort.storage.folder import is_cohort
 
 MISSING = "missing"
 _CODED = re.compile(r"clip-[0-9a-f]{14}")
@@ -45,7 +45,7 @@ def stamp(path: Path) -> str:
         return MISSING
 
 
-class Locator:
+class ClipLocator:
     """Finds the file that a manifest's name stands for."""
 
     def __init__(self, root: Path) -> None:

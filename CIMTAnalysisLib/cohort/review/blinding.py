@@ -1,4 +1,4 @@
-"""The picture that an audit shows. Names, dates and earlier readings are burned in around the vessel."""
+"""An audit shows the vessel alone, since names, dates and earlier readings are burned in around it."""
 
 from dataclasses import replace
 
@@ -13,7 +13,7 @@ from CIMTAnalysisLib.report.overlay import vessel_outline
 BESIDE_MM = 5.0
 """Enough of the artery to judge where its bulb begins, and to move the ROI."""
 FLAT_GREY_LEVELS = 16
-"""A compressed screen's background varies by less than this, and a column that crosses a wall by more."""
+"""A column of pixels whose grey levels span less than this is background, even after compression."""
 
 
 def vessel_alone(clip: Clip, automatic: Result) -> tuple[Clip, Box]:
@@ -30,7 +30,7 @@ def vessel_alone(clip: Clip, automatic: Result) -> tuple[Clip, Box]:
 
 
 def _tissue_columns(picture: Picture, band: NDArray[np.bool_], frame: FrameResult) -> slice:
-    """From the ROI and the bulb to the next empty columns: a video does not say where its margin begins."""
+    """The columns from the ROI and the bulb out to the background. A video does not say where its tissue ends."""
     lightest, darkest = picture.max(axis=0, where=band, initial=0), picture.min(axis=0, where=band, initial=255)
     empty = np.flatnonzero(lightest.astype(int) - darkest < FLAT_GREY_LEVELS)
     measured = [x for x, _ in (*frame.ma_px, *([frame.bulb_px] if frame.bulb_px else []))]

@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import Any, TypeVar
 
 from CIMTAnalysisLib.clip import Spacing
-from CIMTAnalysisLib.cohort.sheet import Sheet
+from CIMTAnalysisLib.cohort.manifest.spreadsheet import Spreadsheet
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import Options
 
@@ -65,23 +65,23 @@ SEGMENTS = {segment.value: segment for segment in Segment} | {
 _AGE_TOLERANCE_YEARS = 1
 
 
-def read_entries(sheet: Sheet) -> list[Entry]:
+def read_entries(table: Spreadsheet) -> list[Entry]:
     """Every clip of a manifest, once. Whatever is ambiguous raises, with its row and column."""
     entries: dict[str, tuple[int, Entry]] = {}
     visits: dict[str, str] = {}
-    records = list(sheet.records())
+    records = list(table.records())
     # Merged cells are saved with the subject in their first row alone.
     unnamed = [row for row, cells in records if not cells["subject"]]
     if 0 < len(unnamed) < len(records):
-        raise sheet.error(
+        raise table.error(
             unnamed[0], "subject", "empty. Name it in every row or in none, and delete rows that are no clip."
         )
     for row, cells in records:
-        entry = _entry(sheet, row, cells, visits)
+        entry = _entry(table, row, cells, visits)
         first_row, first = entries.setdefault(entry.file, (row, entry))
         if first != entry:
-            raise sheet.error(row, "file", f"row {first_row} lists the same file with other values. Keep one.")
-    _check_subjects(sheet, list(entries.values()))
+            raise table.error(row, "file", f"row {first_row} lists the same file with other values. Keep one.")
+    _check_subjects(table, list(entries.values()))
     return [entry for _, entry in entries.values()]
 
 
@@ -90,13 +90,13 @@ def file_name(cell: str) -> str:
     return cell.replace("\\", "/").removeprefix("./")
 
 
-def _entry(sheet: Sheet, row: int, cells: Mapping[str, str], visits: dict[str, str]) -> Entry:
+def _entry(table: Spreadsheet, row: int, cells: Mapping[str, str], visits: dict[str, str]) -> Entry:
     def read(column: str, parse: Callable[[str], Any], missing: Any = None) -> Any:
         text = unicodedata.normalize("NFKC", cells[column]).casefold()
         try:
             return missing if text in _MISSING else parse(text)
         except ValueError as error:
-            raise sheet.error(row, column, f"'{cells[column]}' is not {error}.") from None
+            raise table.error(row, column, f"'{cells[column]}' is not {error}.") from None
 
     def label(column: str) -> str:
         return " ".join(unicodedata.normalize("NFC", cells[column]).split())
@@ -104,14 +104,14 @@ def _entry(sheet: Sheet, row: int, cells: Mapping[str, str], visits: dict[str, s
     # Statistics programs save a column of whole numbers with gaps as 1.0.
     visit, angle = (re.sub(r"^(\d+)[.,]0$", r"\1", label(column)) for column in ("visit", "angle"))
     if not cells["file"] or re.search("[\0\r\n]", cells["file"]):
-        raise sheet.error(row, "file", "the row names no single file. Name one, or delete the row.")
+        raise table.error(row, "file", "the row names no single file. Name one, or delete the row.")
     pressures = [read(name, lambda text: _number(text, 20, 300, "mmHg")) for name in ("systolic", "diastolic")]
     if pressures.count(None) == 1:
-        raise sheet.error(row, "diastolic" if pressures[0] else "systolic", "give both pressures, or neither.")
+        raise table.error(row, "diastolic" if pressures[0] else "systolic", "give both pressures, or neither.")
     try:
         pressure_mmhg = Options(blood_pressure_mmhg=tuple(pressures) if pressures[0] else None).blood_pressure_mmhg
     except CimtError as error:
-        raise sheet.error(row, "systolic", str(error)) from None
+        raise table.error(row, "systolic", str(error)) from None
     file = file_name(cells["file"])
     return Entry(
         file=file,
@@ -150,7 +150,7 @@ def _spacing(text: str) -> Spacing:
     return values[0], values[-1]
 
 
-def _check_subjects(sheet: Sheet, rows: list[tuple[int, Entry]]) -> None:
+def _check_subjects(table: Spreadsheet, rows: list[tuple[int, Entry]]) -> None:
     """Rows of one subject must agree, or a slip of the hand would split one person or pool two."""
     spellings: dict[str, tuple[int, str]] = {}
     sexes: dict[str, tuple[int, Sex]] = {}
@@ -158,14 +158,14 @@ def _check_subjects(sheet: Sheet, rows: list[tuple[int, Entry]]) -> None:
     for row, entry in rows:
         first_row, spelling = spellings.setdefault(entry.subject.casefold(), (row, entry.subject))
         if spelling != entry.subject and entry.subject != entry.file:
-            raise sheet.error(
+            raise table.error(
                 row, "subject", f"'{entry.subject}' is '{spelling}' in row {first_row}. Use one spelling."
             )
         if entry.sex:
             first_row, sex = sexes.setdefault(entry.subject, (row, entry.sex))
             if sex != entry.sex:
-                raise sheet.error(row, "sex", f"the same subject is {sex} in row {first_row}.")
+                raise table.error(row, "sex", f"the same subject is {sex} in row {first_row}.")
         if entry.age_years is not None and entry.visit:
             first_row, age_years = ages.setdefault((entry.subject, entry.visit), (row, entry.age_years))
             if abs(age_years - entry.age_years) > _AGE_TOLERANCE_YEARS:
-                raise sheet.error(row, "age", f"the same subject and visit has age {age_years:g} in row {first_row}.")
+                raise table.error(row, "age", f"the same subject and visit has age {age_years:g} in row {first_row}.")

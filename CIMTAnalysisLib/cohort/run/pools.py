@@ -7,25 +7,26 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
-from CIMTAnalysisLib.cohort.measure import Outcome, Task
-from CIMTAnalysisLib.cohort.workers import Workers
+from CIMTAnalysisLib.cohort.run.task import ClipTask
+from CIMTAnalysisLib.cohort.run.workers import Workers
+from CIMTAnalysisLib.cohort.storage.measurements import Outcome
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.processes import core_count
 
 CONNECT_S = 10
 TICK_S = 0.25
 _CLUSTER_WORKERS = Workers()
-"""Used only inside a Dask worker, whose tasks share it."""
+"""The child processes of a Dask worker, which all of its tasks share."""
 
 
 @dataclass(frozen=True)
-class Pool:
-    submit: Callable[[Task], Future[Outcome]]
+class WorkerPool:
+    submit: Callable[[ClipTask], Future[Outcome]]
     backlog: int
     """How many tasks are handed over at a time: enough to keep every core busy, and no more, so memory stays flat."""
 
-    def outcomes(self, tasks: Iterable[Task], tick: Callable[[], None]) -> Iterator[Outcome]:
-        """As they finish. `tick` is called several times a second, and cancels by raising."""
+    def outcomes(self, tasks: Iterable[ClipTask], tick: Callable[[], None]) -> Iterator[Outcome]:
+        """The outcomes in the order that they finish. `tick` is called often, and can cancel by raising."""
         waiting = iter(tasks)
         running: set[Future[Outcome]] = set()
         while running := running | set(map(self.submit, islice(waiting, self.backlog - len(running)))):
@@ -35,11 +36,11 @@ class Pool:
 
 
 @contextmanager
-def local_pool(jobs: int | None) -> Iterator[Pool]:
+def local_pool(jobs: int | None) -> Iterator[WorkerPool]:
     jobs = jobs or core_count()
     workers, threads = Workers(), ThreadPoolExecutor(jobs)
     try:
-        yield Pool(lambda task: threads.submit(workers.measure, task), 2 * jobs)
+        yield WorkerPool(lambda task: threads.submit(workers.measure, task), 2 * jobs)
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
         workers.kill()
@@ -48,7 +49,7 @@ def local_pool(jobs: int | None) -> Iterator[Pool]:
 
 
 @contextmanager
-def cluster_pool(address: str) -> Iterator[Pool]:
+def cluster_pool(address: str) -> Iterator[WorkerPool]:
     try:
         from distributed import Client, KilledWorker
     except ImportError:
@@ -59,9 +60,9 @@ def cluster_pool(address: str) -> Iterator[Pool]:
         raise CimtError(f"No Dask scheduler answers at {address}. Check the address.", "cluster") from error
     with client:
         try:
-            # A cluster may still be growing.
+            # The minimum leaves tasks for workers that have not joined yet.
             backlog = max(64, 4 * sum(client.nthreads().values()))
-            yield Pool(partial(client.get_executor(pure=False).submit, _measure_on_cluster), backlog)
+            yield WorkerPool(partial(client.get_executor(pure=False).submit, _measure_on_cluster), backlog)
         except (CancelledError, KilledWorker, ImportError, ConnectionError) as error:
             advice = "Check it, and that its workers have CIMTAnalysis; the same command resumes"
             raise CimtError(f"The cluster failed ({type(error).__name__}). {advice}.", "cluster") from error
@@ -71,7 +72,7 @@ def cluster_pool(address: str) -> Iterator[Pool]:
                     client.run(_close_on_cluster, on_error="ignore")
 
 
-def _measure_on_cluster(task: Task) -> Outcome:
+def _measure_on_cluster(task: ClipTask) -> Outcome:
     return _CLUSTER_WORKERS.measure(task)
 
 

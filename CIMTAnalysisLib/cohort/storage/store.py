@@ -8,9 +8,9 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from CIMTAnalysisLib.cohort.folder import OVERLAYS, STORE, WAIT_S, cannot_write
-from CIMTAnalysisLib.cohort.measure import Measurement, Outcome, look_alike
-from CIMTAnalysisLib.cohort.names import digest
+from CIMTAnalysisLib.cohort.storage.folder import OVERLAYS, STORE, WAIT_S, cannot_write
+from CIMTAnalysisLib.cohort.storage.measurements import Measurement, Outcome, look_alike
+from CIMTAnalysisLib.cohort.storage.names import digest
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import Result
 from CIMTAnalysisLib.report import result_json, write_atomically
@@ -34,7 +34,7 @@ def _unpacked(packed: bytes) -> Result:
     return Result.from_dict(json.loads(zlib.decompress(packed)))
 
 
-class Store:
+class MeasurementStore:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._loaded: dict[int, Measurement] = {}

@@ -6,13 +6,15 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from CIMTAnalysisLib.cohort.folder import MANIFEST, SKIPPED, writing_in
-from CIMTAnalysisLib.cohort.grouping import side_and_segment, subject_labels, visit_labels
-from CIMTAnalysisLib.cohort.manifest import Entry, file_name, read_entries
-from CIMTAnalysisLib.cohort.names import coded_name, digest
-from CIMTAnalysisLib.cohort.sheet import Sheet
-from CIMTAnalysisLib.cohort.store import Store
-from CIMTAnalysisLib.cohort.survey import Found, Identity, reveal_a_patient, survey
+from CIMTAnalysisLib.cohort.inventory.grouping import side_and_segment, subject_labels, visit_labels
+from CIMTAnalysisLib.cohort.inventory.headers import ScanIdentity
+from CIMTAnalysisLib.cohort.inventory.privacy import reveal_a_patient
+from CIMTAnalysisLib.cohort.inventory.search import FoundClip, search_folder
+from CIMTAnalysisLib.cohort.manifest.entries import Entry, file_name, read_entries
+from CIMTAnalysisLib.cohort.manifest.spreadsheet import Spreadsheet
+from CIMTAnalysisLib.cohort.storage.folder import MANIFEST, SKIPPED, writing_in
+from CIMTAnalysisLib.cohort.storage.names import coded_name, digest
+from CIMTAnalysisLib.cohort.storage.store import MeasurementStore
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.report import write_csv
 
@@ -21,17 +23,17 @@ KEY_COLUMNS = ("subject", "patient_id", "patient_name", "file", "path")
 
 def take_inventory(root: Path, out: Path, key_file: Path | None, tick: Callable[[], None]) -> list[str]:
     """Returns what the user should be told. Rows that the user deleted stay deleted."""
-    found = survey(root, tick)
+    found = search_folder(root, tick)
     if not found.clips:
         raise CimtError(f"{root} holds no clips or stills.", "cohort")
-    paths = [(clip.name, clip.identity) for clip in found.clips] + [(name, Identity()) for name in found.skipped]
+    paths = [(clip.name, clip.identity) for clip in found.clips] + [(name, ScanIdentity()) for name in found.skipped]
     # One telling path means that the exporter names things after patients, in ways that no test catches every time.
     safe = not reveal_a_patient(paths, {clip.identity for clip in found.clips})
 
     with writing_in(out):
-        exists, store = (out / MANIFEST).exists(), Store(out)
-        sheet = Sheet.read(out / MANIFEST) if exists else Sheet.blank(out / MANIFEST)
-        entries = {entry.file: entry for entry in read_entries(sheet)}
+        exists, store = (out / MANIFEST).exists(), MeasurementStore(out)
+        table = Spreadsheet.read(out / MANIFEST) if exists else Spreadsheet.blank(out / MANIFEST)
+        entries = {entry.file: entry for entry in read_entries(table)}
         studies = store.inventoried() if exists else {}
         known = entries.keys() | studies.keys()
         files = {name: _file(name, safe, known) for name, _ in paths}
@@ -49,20 +51,20 @@ def take_inventory(root: Path, out: Path, key_file: Path | None, tick: Callable[
 
         skipped = {files[name]: reason for name, reason in found.skipped.items()}
         skipped |= {files[clip.name]: f"a copy of {files[original.name]}" for clip, original in originals.items()}
-        rows = {file_name(cells["file"]): row for row, cells in sheet.records()}
-        before = [list(row) for row in sheet.rows]
+        rows = {file_name(cells["file"]): row for row, cells in table.records()}
+        before = [list(row) for row in table.rows]
         people = _People(entries.values())
         for clip in sorted(set(clips) - set(listed), key=lambda clip: (subjects[clip], visits[clip], clip.name)):
             file = files[clip.name]
             cells = people.cells(subjects[clip], visits[clip], clip.identity)
             if file in rows:
-                sheet.update(rows[file], cells)
+                table.update(rows[file], cells)
             elif file in studies:
                 skipped[file] = "deleted from the manifest"
             else:
-                sheet.append({"file": file} | cells | side_and_segment(clip, safe))
-        if sheet.rows != before:
-            sheet.save()
+                table.append({"file": file} | cells | side_and_segment(clip, safe))
+        if table.rows != before:
+            table.save()
         store.note_inventoried({files[clip.name]: _study(clip) for clip in clips})
         write_csv(out / SKIPPED, ({"file": file, "reason": why} for file, why in skipped.items()), ("file", "reason"))
     if key_file:
@@ -84,7 +86,7 @@ class _People:
         self._sexes = {entry.subject: str(entry.sex) for entry in entries if entry.sex}
         self._ages = {(entry.subject, entry.visit): f"{entry.age_years:g}" for entry in entries if entry.age_years}
 
-    def cells(self, subject: str, visit: str, identity: Identity) -> dict[str, str]:
+    def cells(self, subject: str, visit: str, identity: ScanIdentity) -> dict[str, str]:
         sex = identity.sex and self._sexes.setdefault(subject, identity.sex)
         age = identity.age_years and self._ages.setdefault((subject, visit), identity.age_years)
         return {"subject": subject, "visit": visit, "age": age, "sex": sex}
@@ -97,15 +99,15 @@ def _file(path: str, safe: bool, known: Collection[str]) -> str:
     return path if plain else code
 
 
-def _study(clip: Found) -> str:
+def _study(clip: FoundClip) -> str:
     return clip.identity.study and digest(clip.identity.study)
 
 
 def _copies(
-    root: Path, clips: Sequence[Found], subjects: Mapping[Found, str], listed: Collection[Found]
-) -> dict[Found, Found]:
+    root: Path, clips: Sequence[FoundClip], subjects: Mapping[FoundClip, str], listed: Collection[FoundClip]
+) -> dict[FoundClip, FoundClip]:
     """Each further copy's original: the one already listed, or else the largest, since a copy may be cut short."""
-    kept: dict[tuple[object, ...], list[Found]] = defaultdict(list)
+    kept: dict[tuple[object, ...], list[FoundClip]] = defaultdict(list)
     originals = {}
     for clip in sorted(clips, key=lambda clip: (clip not in listed, -clip.size, len(clip.name))):
         instance = clip.identity.instance
@@ -120,7 +122,7 @@ def _copies(
     return originals
 
 
-def _middle(root: Path, clip: Found) -> int:
+def _middle(root: Path, clip: FoundClip) -> int:
     """Tells uncompressed files of one size apart, without comparing every pair."""
     if clip.size:
         with suppress(OSError), (root / clip.name).open("rb") as stream:
@@ -129,7 +131,7 @@ def _middle(root: Path, clip: Found) -> int:
     return 0
 
 
-def _same_bytes(root: Path, first: Found, second: Found) -> bool:
+def _same_bytes(root: Path, first: FoundClip, second: FoundClip) -> bool:
     with suppress(OSError):
         return first.size > 0 and filecmp.cmp(root / first.name, root / second.name, shallow=False)
     return False

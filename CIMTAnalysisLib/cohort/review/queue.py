@@ -3,73 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 
-from CIMTAnalysisLib.clip import Clip, read_clip
-from CIMTAnalysisLib.cohort.decisions import Action, Decision
-from CIMTAnalysisLib.cohort.drafts import Draft, draft_name, draft_names, drop_draft, read_draft, write_draft
+from CIMTAnalysisLib.clip import Clip
 from CIMTAnalysisLib.cohort.items import Item
-from CIMTAnalysisLib.cohort.measure import Measurement, look_alike, overlay_of, pixel_digest
-from CIMTAnalysisLib.cohort.names import digest
+from CIMTAnalysisLib.cohort.review.case import Case, case_of
+from CIMTAnalysisLib.cohort.storage.decisions import Action, Decision
+from CIMTAnalysisLib.cohort.storage.drafts import Draft, draft_name, draft_names, drop_draft, read_draft, write_draft
+from CIMTAnalysisLib.cohort.storage.measurements import look_alike, overlay_of
+from CIMTAnalysisLib.cohort.storage.names import digest
 from CIMTAnalysisLib.cohort.study import Cohort
-from CIMTAnalysisLib.cohort.subjects import visits_of
+from CIMTAnalysisLib.cohort.tables.visits import visits_of
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.pipeline import NO_CORRECTIONS, Corrections, Options, Protocol, Result, Status
+from CIMTAnalysisLib.pipeline import NO_CORRECTIONS, Corrections, Options, Result, Status
 from CIMTAnalysisLib.report.html import worst_first
-
-
-@dataclass(frozen=True)
-class Case:
-    """All that opening one clip takes."""
-
-    title: str
-    """The only name to show: in an audit it tells nothing."""
-    file: str
-    path: Path
-    options: Options
-    corrections: Corrections
-    result: Result | None
-    """None when tracing from scratch; `corrections.frames` then names the frames."""
-    measurement: Measurement
-    blind: bool = False
-
-    def read(self) -> Clip:
-        clip = read_clip(self.path)
-        if pixel_digest(clip) != self.measurement.pixels:
-            raise CimtError("The file has changed since it was measured. Run the cohort again.", "changed")
-        return replace(clip, source=self.title)
-
-    def like(self, baseline: "Case") -> Options:
-        """Options that measure the stretch of wall which the baseline did."""
-        result = baseline.result
-        if result is None or result.offset_mm is None or result.length_mm is None:
-            raise CimtError(
-                "The baseline has no offset, since no bulb is marked on it. Place its bulb first.", "no_bulb"
-            )
-        protocol = Protocol.parse(f"{max(result.offset_mm, 0.0):.1f}:{result.length_mm:.1f}")
-        return replace(self.options, protocol=protocol)
-
-
-def case_of(cohort: Cohort, item: Item) -> Case:
-    """The clip with its reader's corrections. Outdated ones are offered again if the picture is the same."""
-    entry, measurement = item.entry, item.measurement
-    if measurement is None or not measurement.pixels:
-        raise CimtError(f"{entry.file} cannot be opened. {' '.join(item.reasons) or 'Measure it first.'}", "cohort")
-    options, result = replace(measurement.options, models=cohort.settings.models), cohort.result(item)
-    earlier = item.decision or item.outdated
-    corrections = earlier.corrections if earlier and earlier.pixels == measurement.pixels else None
-    if item.decision and (chosen := item.decision.options):
-        options = replace(
-            chosen,
-            models=options.models,
-            every_frame=options.every_frame,
-            blood_pressure_mmhg=options.blood_pressure_mmhg,
-        )
-    title = ", ".join(filter(None, [entry.subject, entry.visit and f"visit {entry.visit}", entry.side]))
-    title = entry.file if title == entry.file else f"{title}: {entry.file}"
-    path = cohort.locator.path(entry.file)
-    return Case(title, entry.file, path, options, corrections or NO_CORRECTIONS, result, measurement)
 
 
 class Review:
@@ -115,7 +62,7 @@ class Review:
         sitting = f"{seed}:{round}"
         done = {
             (one.file, one.contours)
-            for one in cohort.log.standing()
+            for one in cohort.decisions()
             if (one.reader.casefold(), one.sitting, one.from_scratch)
             == (reader.strip().casefold(), sitting, from_scratch)
         }
@@ -190,7 +137,7 @@ class Review:
             raise CimtError("This audit asks for tracing from scratch. Draw both curves on each frame.", "review")
         decision = replace(self._decision(Action.ACCEPT, case), imt_mean_mm=result.imt_mean_mm)
         overlay = None
-        if result.corrected or not look_alike(result, self.cohort.store.result(case.measurement.key)):
+        if result.corrected or not look_alike(result, self.cohort.automatic_result(case.measurement)):
             if result.models_version != case.measurement.summary.models_version:
                 raise CimtError("The models have changed since this cohort was measured. Start a new run.", "pinned")
             decision = replace(

@@ -10,8 +10,8 @@ import numpy as np
 
 from CIMTAnalysisLib.clip import Clip, Spacing
 from CIMTAnalysisLib.cohort.items import Item
-from CIMTAnalysisLib.cohort.names import digest
-from CIMTAnalysisLib.cohort.review import case_of
+from CIMTAnalysisLib.cohort.review.case import case_of
+from CIMTAnalysisLib.cohort.storage.names import digest
 from CIMTAnalysisLib.cohort.study import Cohort
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import FrameResult, Progress
@@ -25,7 +25,7 @@ _INDEX_COLUMNS = ("id", "subject", "frame", "artery", "traced")
 def export_training_set(
     cohort: Cohort, folder: Path, say: Callable[[str], None] = lambda _: None, progress: Progress | None = None
 ) -> int:
-    """One picture for each frame of each accepted or corrected clip. Returns how many; `progress` may raise."""
+    """Write each frame of each accepted or corrected clip, and return their number. `progress` cancels by raising."""
     reviewed = [item for item in cohort.items.values() if item.decision and not item.exclusion]
     if not reviewed:
         raise CimtError("No clip of this cohort has been accepted or corrected yet. Review some first.", "cohort")
@@ -37,7 +37,7 @@ def export_training_set(
     try:
         return _write_set(cohort, reviewed, folder, say, progress)
     except BaseException:
-        # Without its index, half a set would be split by picture and not by subject.
+        # An unfinished set has no index, so training would split it by picture instead of by subject.
         for name in (_IMAGES, _CALIBRATIONS, _PROFILES):
             shutil.rmtree(folder / Path(name).parts[0], ignore_errors=True)
         raise

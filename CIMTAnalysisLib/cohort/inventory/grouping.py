@@ -1,4 +1,4 @@
-"""Which subject, visit and side a surveyed clip belongs to. In doubt two people are kept apart, never pooled."""
+"""Which subject, visit and side a clip belongs to. In doubt two people are kept apart, never pooled."""
 
 import re
 from collections import Counter, defaultdict
@@ -7,8 +7,9 @@ from itertools import count
 from pathlib import PurePosixPath
 from typing import TypeVar
 
-from CIMTAnalysisLib.cohort.manifest import SEGMENTS, SIDES, Entry, Segment
-from CIMTAnalysisLib.cohort.survey import Found, words
+from CIMTAnalysisLib.cohort.inventory.search import FoundClip
+from CIMTAnalysisLib.cohort.manifest.entries import SEGMENTS, SIDES, Entry, Segment
+from CIMTAnalysisLib.cohort.manifest.words import words
 
 Key = tuple[str, str]
 """What a group goes by, such as "patient" or "date", and its value."""
@@ -18,8 +19,8 @@ _VISIT_FOLDER = re.compile(r"(visit|base ?line|follow ?up|(re ?)?scan|month|year
 
 
 def subject_labels(
-    clips: Sequence[Found], listed: Mapping[Found, Entry], is_export: bool, names_are_safe: bool
-) -> dict[Found, str]:
+    clips: Sequence[FoundClip], listed: Mapping[FoundClip, Entry], is_export: bool, names_are_safe: bool
+) -> dict[FoundClip, str]:
     """A subject keeps the ID that its files have in the manifest; a new one gets its own folder's name, or a code."""
     keys = _subject_keys(clips, is_export)
     labels = {keys[clip]: entry.subject for clip, entry in listed.items()}
@@ -38,14 +39,17 @@ def subject_labels(
 
 
 def visit_labels(
-    clips: Sequence[Found], subjects: Mapping[Found, str], listed: Mapping[Found, Entry], names_are_safe: bool
-) -> dict[Found, str]:
+    clips: Sequence[FoundClip],
+    subjects: Mapping[FoundClip, str],
+    listed: Mapping[FoundClip, Entry],
+    names_are_safe: bool,
+) -> dict[FoundClip, str]:
     """Visits are numbered by date, unless their folders name them."""
     dates = _sets(clips, lambda clip: (subjects[clip], clip.folders), lambda clip: clip.identity.study_date)
     # Some anonymisers give each file a study of its own, which then groups nothing.
     studies_group = any(study and size > 1 for study, size in Counter(c.identity.study for c in clips).items())
 
-    def key_of(clip: Found) -> Key:
+    def key_of(clip: FoundClip) -> Key:
         beside = dates[subjects[clip], clip.folders]
         study_date = clip.identity.study_date or (min(beside) if len(beside) == 1 else "")
         folder = next((name for name in clip.folders[1:] if not _names_a_view(name)), "")
@@ -68,7 +72,7 @@ def visit_labels(
     return {clip: labels[keys[clip]] for clip in clips}
 
 
-def side_and_segment(clip: Found, names_are_safe: bool) -> dict[str, str]:
+def side_and_segment(clip: FoundClip, names_are_safe: bool) -> dict[str, str]:
     """What the header or the path says plainly. In a path that holds a name, a lone L or R may be an initial."""
     parts = PurePosixPath(clip.name).parts
     said = [word for word in words("/".join(parts[1:] or parts)) if names_are_safe or len(word) > 1]
@@ -79,12 +83,12 @@ def side_and_segment(clip: Found, names_are_safe: bool) -> dict[str, str]:
     return {name: str(min(found)) for name, found in (("side", sides), ("segment", segments)) if len(found) == 1}
 
 
-def _subject_keys(clips: Sequence[Found], is_export: bool) -> dict[Found, Key]:
+def _subject_keys(clips: Sequence[FoundClip], is_export: bool) -> dict[FoundClip, Key]:
     patients = _sets(clips, lambda clip: clip.top, lambda clip: clip.identity.patient)
     # Folders of one patient each are joined only if name and birth date agree too: a study may reuse an ID.
     spellings: dict[tuple[str, str], str] = {}
 
-    def person(top: str, clip: Found) -> str:
+    def person(top: str, clip: FoundClip) -> str:
         identity, own_folder = clip.identity, top if len(patients[top]) == 1 and not is_export else ""
         spelling = repr((identity.patient, words(identity.patient_name), identity.birth_date))
         return spellings.setdefault((own_folder, identity.patient), spelling)
@@ -93,7 +97,7 @@ def _subject_keys(clips: Sequence[Found], is_export: bool) -> dict[Found, Key]:
     # One patient in every folder is an anonymiser's, or a template's.
     headers_tell = is_export or len(set().union(*people.values())) > 1 or bool(people[""])
 
-    def key_of(clip: Found) -> Key:
+    def key_of(clip: FoundClip) -> Key:
         if clip.identity.patient and headers_tell:
             return "patient", person(clip.top, clip)
         if clip.top and not is_export and len(people[clip.top]) <= 1:
@@ -108,7 +112,7 @@ def _names_a_view(folder: str) -> bool:
 
 
 def _sets(
-    clips: Iterable[Found], key: Callable[[Found], Hashable], value: Callable[[Found], Value]
+    clips: Iterable[FoundClip], key: Callable[[FoundClip], Hashable], value: Callable[[FoundClip], Value]
 ) -> defaultdict[Hashable, set[Value]]:
     """For each key, the values that are not empty."""
     sets: defaultdict[Hashable, set[Value]] = defaultdict(set)

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from CIMTAnalysisLib.clip import Spacing
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import MANNHEIM, Protocol
-from CIMTAnalysisLib.records import Record
+from CIMTAnalysisLib.records import Record, check_format_version
 from CIMTAnalysisLib.report import write_atomically
 
 FORMAT_VERSION = 1
@@ -25,26 +25,7 @@ WAIT_S = 60
 
 
 @dataclass(frozen=True)
-class Request:
-    """What to run. An option that is None stays as in the folder's last run."""
-
-    source: Path | None
-    out: Path
-    protocol: Protocol | None = None
-    models: str | None = None
-    spacing_mm: Spacing | None = None
-    every_frame: bool | None = None
-    percentiles: bool | None = None
-    jobs: int | None = None
-    scheduler: str | None = None
-    timeout_s: float | None = None
-    new_run: bool = False
-    inventory_only: bool = False
-    key_file: Path | None = None
-
-
-@dataclass(frozen=True)
-class Settings(Record):
+class StudySettings(Record):
     folder: str
     """Where the cohort was when this was written."""
     root: str
@@ -71,13 +52,13 @@ def is_cohort(folder: str | Path) -> bool:
     return Path(folder, SETTINGS).is_file()
 
 
-def read_settings(folder: Path) -> Settings:
+def read_settings(folder: Path) -> StudySettings:
     if not is_cohort(folder):
         raise CimtError(f"{folder} is no cohort: it has no {SETTINGS}. Name the --out folder of a run.", "cohort")
     try:
         values = json.loads((folder / SETTINGS).read_bytes())
-        check_format(values["format_version"], folder)
-        settings = Settings.from_dict(values)
+        check_format_version(values["format_version"], FORMAT_VERSION, folder, "cohort")
+        settings = StudySettings.from_dict(values)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise CimtError(f"{folder / SETTINGS} is damaged ({error}). Restore it from a backup.", "cohort") from error
     here = folder.resolve()
@@ -90,11 +71,6 @@ def read_settings(folder: Path) -> Settings:
         return path
 
     return replace(settings, folder=str(here), root=moved_along(settings.root), manifest=moved_along(settings.manifest))
-
-
-def check_format(version: int, path: Path) -> None:
-    if version > FORMAT_VERSION:
-        raise CimtError(f"{path} was written by a newer CIMTAnalysis. Update this one to open it.", "cohort")
 
 
 @contextmanager

@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from CIMTAnalysisLib.cohort.executors import Pool, cluster_pool, local_pool
-from CIMTAnalysisLib.cohort.folder import Request, Settings, is_cohort, read_settings, running_in
-from CIMTAnalysisLib.cohort.inventory import take_inventory
-from CIMTAnalysisLib.cohort.manifest import Entry, read_entries
-from CIMTAnalysisLib.cohort.measure import Task
-from CIMTAnalysisLib.cohort.names import Locator, stamp
-from CIMTAnalysisLib.cohort.preparation import archive, check, pinned, settings_for
-from CIMTAnalysisLib.cohort.sheet import Sheet
-from CIMTAnalysisLib.cohort.store import Store
+from CIMTAnalysisLib.cohort.inventory.update import take_inventory
+from CIMTAnalysisLib.cohort.manifest.entries import Entry, read_entries
+from CIMTAnalysisLib.cohort.manifest.spreadsheet import Spreadsheet
+from CIMTAnalysisLib.cohort.run.pools import WorkerPool, cluster_pool, local_pool
+from CIMTAnalysisLib.cohort.run.request import Request, archive, check, pinned, settings_for
+from CIMTAnalysisLib.cohort.run.task import ClipTask
+from CIMTAnalysisLib.cohort.storage.folder import StudySettings, is_cohort, read_settings, running_in
+from CIMTAnalysisLib.cohort.storage.names import ClipLocator, stamp
+from CIMTAnalysisLib.cohort.storage.store import MeasurementStore
 from CIMTAnalysisLib.cohort.study import Cohort, replay_name
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import Corrections, Options
@@ -25,7 +25,7 @@ TIMEOUT_S, EVERY_FRAME_TIMEOUT_S = 120.0, 900.0
 
 
 @dataclass(frozen=True)
-class Progress:
+class RunProgress:
     """`total` is 0 during the inventory. `done` includes what earlier runs measured."""
 
     done: int = 0
@@ -34,7 +34,9 @@ class Progress:
 
 
 def run_cohort(
-    request: Request, progress: Callable[[Progress], None] = lambda _: None, say: Callable[[str], None] = lambda _: None
+    request: Request,
+    progress: Callable[[RunProgress], None] = lambda _: None,
+    say: Callable[[str], None] = lambda _: None,
 ) -> Cohort:
     """`progress` stops the run by raising KeyboardInterrupt; what is measured by then reaches the tables."""
     check(request)
@@ -52,7 +54,7 @@ def run_cohort(
             if previous is None:
                 asked.save()  # From here on, the next run knows the folder's files as its own.
             say("Looking through the files.")
-            for notice in take_inventory(Path(settings.root), out, request.key_file, lambda: progress(Progress())):
+            for notice in take_inventory(Path(settings.root), out, request.key_file, lambda: progress(RunProgress())):
                 say(notice)
         entries = _entries(settings, say)
         if previous and settings.run != previous.run:
@@ -69,28 +71,28 @@ def run_cohort(
         return cohort
 
 
-def _entries(settings: Settings, say: Callable[[str], None]) -> list[Entry]:
-    sheet = Sheet.read(Path(settings.manifest))
-    if sheet.other_headings:
-        say(f"Columns of {sheet.path.name} that are not used: {', '.join(sheet.other_headings)}.")
-    if entries := read_entries(sheet):
+def _entries(settings: StudySettings, say: Callable[[str], None]) -> list[Entry]:
+    table = Spreadsheet.read(Path(settings.manifest))
+    if table.other_headings:
+        say(f"Columns of {table.path.name} that are not used: {', '.join(table.other_headings)}.")
+    if entries := read_entries(table):
         return entries
-    raise CimtError(f"{sheet.path.name} lists no files.", "manifest")
+    raise CimtError(f"{table.path.name} lists no files.", "manifest")
 
 
 def _measure_all(
     request: Request,
-    settings: Settings,
+    settings: StudySettings,
     entries: list[Entry],
-    progress: Callable[[Progress], None],
+    progress: Callable[[RunProgress], None],
     say: Callable[[str], None],
 ) -> Cohort:
-    locator, store = Locator(Path(settings.root)), Store(Path(settings.folder))
+    locator, store = ClipLocator(Path(settings.root)), MeasurementStore(Path(settings.folder))
     tasks = {entry.file: _task(entry, locator.path(entry.file), settings, request.timeout_s) for entry in entries}
     with ExitStack() as stack:
 
         @cache
-        def pool() -> Pool:
+        def pool() -> WorkerPool:
             return stack.enter_context(
                 cluster_pool(request.scheduler) if request.scheduler else local_pool(request.jobs)
             )
@@ -99,25 +101,25 @@ def _measure_all(
         say(f"Measured now: {measured}. Kept from earlier runs: {len(tasks) - measured}.")
         cohort = Cohort(settings.folder)
         if replays := _replays(cohort, tasks):
-            _measure(replays, store, pool, lambda _: progress(Progress(len(tasks), len(tasks))))
+            _measure(replays, store, pool, lambda _: progress(RunProgress(len(tasks), len(tasks))))
     return cohort
 
 
-def _task(entry: Entry, path: Path, settings: Settings, timeout_s: float | None) -> Task:
+def _task(entry: Entry, path: Path, settings: StudySettings, timeout_s: float | None) -> ClipTask:
     options = Options(
         spacing_mm=entry.spacing_mm or settings.spacing_mm,
         spacing_is_fallback=entry.spacing_mm is None,
         protocol=settings.protocol,
         models=settings.models,
-        every_frame=settings.every_frame or entry.blood_pressure_mmhg is not None,
+        every_frame=settings.every_frame,
         blood_pressure_mmhg=entry.blood_pressure_mmhg,
     )
     versions = (str(settings.software_version), str(settings.models_version))
     timeout_s = timeout_s or (EVERY_FRAME_TIMEOUT_S if options.every_frame else TIMEOUT_S)
-    return Task(entry.file, str(path), stamp(path), options, versions, timeout_s)
+    return ClipTask(entry.file, str(path), stamp(path), options, versions, timeout_s)
 
 
-def _replays(cohort: Cohort, tasks: Mapping[str, Task]) -> dict[str, Task]:
+def _replays(cohort: Cohort, tasks: Mapping[str, ClipTask]) -> dict[str, ClipTask]:
     """Corrected clips whose diameters or stiffness have been asked for since, or with other pressures."""
     replays = {}
     for file, task in tasks.items():
@@ -136,7 +138,10 @@ def _replays(cohort: Cohort, tasks: Mapping[str, Task]) -> dict[str, Task]:
 
 
 def _measure(
-    tasks: Mapping[str, Task], store: Store, pool: Callable[[], Pool], progress: Callable[[Progress], None]
+    tasks: Mapping[str, ClipTask],
+    store: MeasurementStore,
+    pool: Callable[[], WorkerPool],
+    progress: Callable[[RunProgress], None],
 ) -> int:
     """Returns how many tasks had to be done."""
     keys = {name: task.key for name, task in tasks.items()}
@@ -147,7 +152,7 @@ def _measure(
     def tick() -> None:
         done_now = len(waiting) - left
         seconds_left = (time.monotonic() - started_s) * left / done_now if done_now else None
-        progress(Progress(len(tasks) - left, len(tasks), seconds_left))
+        progress(RunProgress(len(tasks) - left, len(tasks), seconds_left))
 
     tick()
     for outcome in pool().outcomes(waiting, tick) if waiting else ():

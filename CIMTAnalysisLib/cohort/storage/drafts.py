@@ -4,12 +4,12 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from CIMTAnalysisLib.cohort.folder import FORMAT_VERSION, check_format, writing_in
-from CIMTAnalysisLib.cohort.measure import Measurement
-from CIMTAnalysisLib.cohort.names import digest
+from CIMTAnalysisLib.cohort.storage.folder import FORMAT_VERSION, writing_in
+from CIMTAnalysisLib.cohort.storage.measurements import Measurement
+from CIMTAnalysisLib.cohort.storage.names import digest
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import Corrections, Options
-from CIMTAnalysisLib.records import Record
+from CIMTAnalysisLib.records import Record, check_format_version
 from CIMTAnalysisLib.report import write_atomically
 
 DRAFTS = "drafts"
@@ -39,7 +39,7 @@ def read_draft(folder: Path, name: str) -> Draft | None:
         return None
     try:
         values = json.loads(path.read_bytes())
-        check_format(values["format_version"], path)
+        check_format_version(values["format_version"], FORMAT_VERSION, path, "cohort")
         return Draft.from_dict(values)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise CimtError(f"{path} is damaged. Delete it, and correct the clip again.", "cohort") from error

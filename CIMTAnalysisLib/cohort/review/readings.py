@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from CIMTAnalysisLib.cohort.study import Cohort
-from CIMTAnalysisLib.cohort.subjects import visits_of
+from CIMTAnalysisLib.cohort.tables.visits import visits_of
 
 AUTOMATIC = "automatic"
 
@@ -32,7 +32,7 @@ def readings(folder: str | Path) -> list[Reading]:
     cohort = Cohort(folder)
     names: dict[str, str] = {}  # A reader is one person however they capitalise their name.
     latest: dict[tuple[str, str], dict[tuple[str, str, bool], float | None]] = defaultdict(dict)
-    for one in cohort.log.standing():
+    for one in cohort.decisions():
         reader = names.setdefault(one.reader.casefold(), one.reader)
         latest[one.file, one.contours][reader, one.sitting, one.from_scratch] = one.imt_mean_mm
     rows = []

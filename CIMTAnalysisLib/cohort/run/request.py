@@ -1,33 +1,51 @@
 """From a request to the settings of a run: where the clips are, and what the first run pinned."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from CIMTAnalysisLib import __version__
-from CIMTAnalysisLib.clip import format_of
-from CIMTAnalysisLib.cohort.folder import (
+from CIMTAnalysisLib.clip import Spacing, format_of
+from CIMTAnalysisLib.cohort.manifest.entries import read_entries
+from CIMTAnalysisLib.cohort.manifest.spreadsheet import Spreadsheet
+from CIMTAnalysisLib.cohort.storage.folder import (
     MANIFEST,
     PUBLISHED,
     REPORT,
     RUNS,
     SKIPPED,
-    Request,
-    Settings,
+    StudySettings,
     is_cohort,
     read_settings,
 )
-from CIMTAnalysisLib.cohort.manifest import read_entries
-from CIMTAnalysisLib.cohort.names import MISSING, Locator, stamp
-from CIMTAnalysisLib.cohort.sheet import Sheet
-from CIMTAnalysisLib.cohort.store import Store
+from CIMTAnalysisLib.cohort.storage.names import MISSING, ClipLocator, stamp
+from CIMTAnalysisLib.cohort.storage.store import MeasurementStore
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.pipeline import Options
+from CIMTAnalysisLib.pipeline import Options, Protocol
 from CIMTAnalysisLib.report import write_atomically
 from CIMTAnalysisLib.stages.models import load_models, shipped_names
 
 _REMEMBERED = ("protocol", "models", "spacing_mm", "every_frame", "percentiles")
 _MAX_TIMEOUT_S = 86_400
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to run. An option that is None stays as in the folder's last run."""
+
+    source: Path | None
+    out: Path
+    protocol: Protocol | None = None
+    models: str | None = None
+    spacing_mm: Spacing | None = None
+    every_frame: bool | None = None
+    percentiles: bool | None = None
+    jobs: int | None = None
+    scheduler: str | None = None
+    timeout_s: float | None = None
+    new_run: bool = False
+    inventory_only: bool = False
+    key_file: Path | None = None
 
 
 def check(request: Request) -> None:
@@ -55,10 +73,10 @@ def check(request: Request) -> None:
         raise CimtError("That file is one of the cohort's own, and each run writes it. Choose another name.", "options")
 
 
-def settings_for(request: Request, previous: Settings | None) -> Settings:
+def settings_for(request: Request, previous: StudySettings | None) -> StudySettings:
     """As asked, and otherwise as before. The pin is still the earlier one."""
     out = request.out.resolve()
-    settings = previous or Settings(str(out), "", "", inventoried=False)
+    settings = previous or StudySettings(str(out), "", "", inventoried=False)
     if request.source is not None:
         source = request.source.resolve()
         if source.is_dir():
@@ -75,7 +93,7 @@ def settings_for(request: Request, previous: Settings | None) -> Settings:
     return replace(settings, **given)
 
 
-def pinned(settings: Settings, previous: Settings | None, new_run: bool) -> Settings:
+def pinned(settings: StudySettings, previous: StudySettings | None, new_run: bool) -> StudySettings:
     """With today's versions. Raises if they, or the protocol, differ from the pinned ones without a new run."""
     settings = replace(settings, models_version=load_models(settings.models).version, software_version=__version__)
     if previous is None or previous.models_version is None:
@@ -96,7 +114,7 @@ def pinned(settings: Settings, previous: Settings | None, new_run: bool) -> Sett
     return settings
 
 
-def archive(settings: Settings) -> None:
+def archive(settings: StudySettings) -> None:
     """Keep a run's tables and report."""
     out = Path(settings.folder)
     target = out / RUNS / str(settings.run)
@@ -109,20 +127,20 @@ def archive(settings: Settings) -> None:
             write_atomically(target / name, rebased)
 
 
-def _check_moved(previous: Settings, source: Path) -> None:
+def _check_moved(previous: StudySettings, source: Path) -> None:
     """Another study's clips would join these subjects."""
-    if not _holds_any(source, Store(Path(previous.folder)).inventoried()):
+    if not _holds_any(source, MeasurementStore(Path(previous.folder)).inventoried()):
         raise CimtError(f"This cohort was not made from {source}. Choose another folder as --out.", "options")
 
 
 def _holds_any(root: Path, files: Iterable[str]) -> bool:
-    locator = Locator(root)
+    locator = ClipLocator(root)
     return any(stamp(locator.path(file)) != MISSING for file in files)
 
 
 def _root(manifest: Path, out: Path) -> Path:
     """The manifest's own folder, unless it is an edited copy of an inventory's and the files are not there."""
-    files = [entry.file for entry in read_entries(Sheet.read(manifest))]
+    files = [entry.file for entry in read_entries(Spreadsheet.read(manifest))]
     inventoried = [Path(read_settings(folder).root) for folder in (manifest.parent, out) if is_cohort(folder)]
     for root in (manifest.parent, *inventoried):
         if _holds_any(root, files):

@@ -31,7 +31,7 @@ _MAX_TITLE_ROWS = 30
 
 
 @dataclass
-class Sheet:
+class Spreadsheet:
     """Rows are numbered from 1, as a spreadsheet shows them."""
 
     path: Path
@@ -41,11 +41,11 @@ class Sheet:
     columns: dict[str, int]
 
     @classmethod
-    def blank(cls, path: Path) -> "Sheet":
+    def blank(cls, path: Path) -> "Spreadsheet":
         return cls(path, [list(COLUMNS)], ",", 1, {name: index for index, name in enumerate(COLUMNS)})
 
     @classmethod
-    def read(cls, path: Path) -> "Sheet":
+    def read(cls, path: Path) -> "Spreadsheet":
         try:
             text = path.read_bytes().decode("utf-8-sig")
         except UnicodeDecodeError:
@@ -53,18 +53,18 @@ class Sheet:
         except OSError as error:
             raise CimtError(f"Cannot read the manifest {path}: {error.strerror}.", "manifest") from error
         delimiter, header_row = _find_header(text, path)
-        sheet = cls(path, [], delimiter, header_row, {})
+        table = cls(path, [], delimiter, header_row, {})
         try:
-            sheet.rows.extend(_split(text, delimiter))
+            table.rows.extend(_split(text, delimiter))
         except csv.Error as error:
-            raise CimtError(f"{path.name}, row {len(sheet.rows) + 1}: {error}. Check its quotes.", "manifest") from None
-        for index, heading in enumerate(sheet.header):
-            if (name := _column(heading)) and sheet.columns.setdefault(name, index) != index:
-                raise sheet.error(header_row, name, f"'{heading}' is a second column of that kind. Keep one.")
-        for heading in sheet.other_headings:
+            raise CimtError(f"{path.name}, row {len(table.rows) + 1}: {error}. Check its quotes.", "manifest") from None
+        for index, heading in enumerate(table.header):
+            if (name := _column(heading)) and table.columns.setdefault(name, index) != index:
+                raise table.error(header_row, name, f"'{heading}' is a second column of that kind. Keep one.")
+        for heading in table.other_headings:
             if name := _column(re.sub(r"[(\[].*", "", heading)):
-                raise sheet.error(header_row, name, f"'{heading}' has an unknown unit. Use mm, years and mmHg.")
-        return sheet
+                raise table.error(header_row, name, f"'{heading}' has an unknown unit. Use mm, years and mmHg.")
+        return table
 
     @property
     def header(self) -> list[str]:

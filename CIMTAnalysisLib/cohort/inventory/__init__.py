@@ -1,0 +1,1 @@
+"""The first step: from a folder of clips to a manifest."""

@@ -1,0 +1,1 @@
+"""The manifest: which clip belongs to which subject, visit and site."""

@@ -1,0 +1,1 @@
+"""The third step: readers accept, correct or reject clips, and audit each other."""

@@ -1,0 +1,1 @@
+"""The second step: measuring every clip of the manifest, unattended."""

@@ -1,0 +1,1 @@
+"""What a cohort keeps in its folder: settings, measurements, decisions and drafts."""
