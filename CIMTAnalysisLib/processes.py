@@ -148,19 +148,3 @@ def _serve() -> None:
         answers.flush()
         if last:
             os._exit(0)  # An ordinary exit would wait for the pipe that the listening thread holds.
-
-
-def start_child(
-    module: str, *arguments: str, output: int | IO[bytes], errors: int | IO[bytes], python: str | None = None
-) -> subprocess.Popen[bytes]:
-    """Calls the module's `serve`. Slicer and a plain checkout have the package on no path that a child inherits."""
-    root = str(Path(__file__).resolve().parents[1])
-    program = f"import sys; sys.path.insert(0, sys.argv[1]); from {module} import serve; serve(*sys.argv[2:])"
-    return subprocess.Popen(
-        [python or python_executable(), "-P", "-c", program, root, *arguments],
-        stdin=subprocess.PIPE,
-        stdout=output,
-        stderr=errors,
-        env=os.environ | _ONE_THREAD,
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-    )

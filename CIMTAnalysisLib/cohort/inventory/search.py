@@ -9,14 +9,13 @@ from pathlib import Path, PurePosixPath
 import cv2
 import numpy as np
 
-from CIMTAnalysisLib.clip import Format, format_of, read_clip
-from CIMTAnalysisLib.clip.pictures import SUFFIXES, numbered_pictures
+from CIMTAnalysisLib.clip import Format, format_of, numbered_pictures, read_clip
 from CIMTAnalysisLib.cohort.inventory.headers import ScanIdentity, read_identity
 from CIMTAnalysisLib.cohort.storage.names import walk
 from CIMTAnalysisLib.errors import CimtError
 
 # A damaged file with one of these endings was meant as a clip, so it gets a row that says what is wrong.
-_CLIP_SUFFIXES = (*SUFFIXES, ".dcm", ".dicom", ".avi", ".mp4", ".mov", ".nrrd", ".mha")
+_CLIP_SUFFIXES = {suffix for kind in Format for suffix in kind.suffixes}
 # A loop that holds a whole beat has at least this many frames. Fewer numbered pictures are taken for separate stills.
 MIN_FRAMES_IN_FOLDER = 20
 # The middles of a real loop's neighbouring frames correlate above 0.9, and those of separate stills by about 0.2.
@@ -67,7 +66,7 @@ def search_folder(root: Path, tick: Callable[[], None]) -> FolderContents:
             result.clips.append(FoundClip(folder.relative_to(root).as_posix(), ScanIdentity(), 0))
         for path in (folder / name for name in names if name not in frames):
             tick()
-            if frames and path.suffix.lower() in SUFFIXES:
+            if frames and path.suffix.lower() in Format.PICTURES.suffixes:
                 skip(path, "a stray picture among a loop's frames")
                 continue
             found = _examine(path, path.relative_to(root).as_posix(), in_export)
