@@ -13,7 +13,7 @@ class Anatomy:
     imt_mm: float = 0.65
     lumen_mm: float = 6.2
     depth: float = 0.5
-    """Of the artery's centre, as a share of the picture's depth."""
+    """The depth of the artery's centre, as a share of the picture's depth."""
     tilt_deg: float = 0.0
     sag_mm: float = 0.0
     """How far the artery bends from straight, 20 mm from the middle."""
@@ -24,7 +24,7 @@ class Anatomy:
     vein: bool = False
     plaque: bool = False
     plaque_at: float = 0.5
-    """As a share of the picture's width."""
+    """The place of the plaque's centre, as a share of the picture's width."""
     shadow: bool = False
     fading: float = 0.0
     """0 for an intima that shows all along the wall, 1 for one that is lost in long stretches."""

@@ -76,7 +76,7 @@ def _haze(grid: Grid, top_mm: NDArray, bottom_mm: NDArray, rng: np.random.Genera
 
 
 def _beam_db(grid: Grid, anatomy: Anatomy, top_mm: NDArray, rng: np.random.Generator) -> Map:
-    """What depth, poor contact and shadows take from the beam."""
+    """How much depth, poor contact and shadows weaken the beam."""
     beam = -rng.uniform(0, 1.6) * np.maximum(grid.y - top_mm.mean() - 9, 0) + rng.uniform(0, 2) * wander(
         rng, grid.x, 25
     )

@@ -78,7 +78,7 @@ def simulate_clip(
     shifts_px = moving * drift_mm * np.column_stack([wander(rng, times_s, 7), wander(rng, times_s, 7)]) / spacing_mm
 
     screen = np.zeros(size_px[::-1], np.uint8)
-    draw_furniture(screen, (left, top, right, bottom), rng)
+    draw_furniture(screen, (left, top, right, bottom), spacing_mm[1], rng)
     frames = np.repeat(screen[None], frame_count, axis=0)
     for frame, picture in zip(frames, animate(takes, wall, widening_px, shifts_px, rng), strict=True):
         frame[top:bottom, left:right] = picture

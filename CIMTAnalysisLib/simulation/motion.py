@@ -10,7 +10,8 @@ from CIMTAnalysisLib.geometry import Floats, at_columns
 from CIMTAnalysisLib.simulation.still import WallTruth
 
 _PULSE_SHAPE = np.array(
-    # Share of the beat since the R-peak, and of the distension: a short delay, the upstroke, the notch, the run-off.
+    # Each row is a share of the beat since the R-peak, and the share of the distension at that moment.
+    # They describe a short delay, the upstroke, the dicrotic notch and the run-off.
     [
         (0, 0.01),
         (0.04, 0),
@@ -25,7 +26,7 @@ _PULSE_SHAPE = np.array(
     ]
 )
 _SPECKLE_PERIOD_FRAMES = 83
-"""Unrelated to any usual beat length, so that successive beats show different speckle."""
+"""The period is unrelated to any usual beat length, so that successive beats show different speckle."""
 
 
 def pulse_wave(times_s: Floats, r_times_s: Floats) -> Floats:

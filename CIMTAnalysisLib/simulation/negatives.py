@@ -85,7 +85,7 @@ def _bladder(grid: Grid, rng: np.random.Generator) -> Map:
 
 
 def _radius(grid: Grid, rng: np.random.Generator, half_width_mm: float, half_height_mm: float) -> Map:
-    """1 on an ellipse at a random place, 0 at its centre."""
+    """The distance from the centre of an ellipse at a random place, scaled so that it is 1 on the ellipse."""
     x_mm, y_mm = rng.uniform(0.25, 0.75, 2) * grid.size_mm
     return np.hypot((grid.x - x_mm) / half_width_mm, (grid.y - y_mm) / half_height_mm).astype(np.float32)
 

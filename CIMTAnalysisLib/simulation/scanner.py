@@ -22,14 +22,14 @@ class Scanner:
     beam_mm: float = 0.22
     """The standard deviation of the beam's width."""
     looks: int = 2
-    """Independent speckle patterns that are averaged, as in compound imaging."""
+    """The number of independent speckle patterns that are averaged, as in compound imaging."""
     noise_db: float = -56.0
     white_db: float = 5.0
     """The echo that shows as white; a lower value is a higher gain."""
     range_db: float = 56.0
     gamma: float = 1.5
     smoothing_mm: float = 0.1
-    """Speckle reduction, mostly sideways."""
+    """The width of the speckle reduction filter, which mostly acts sideways."""
     sharpening: float = 0.0
     black: float = 0.0
     """The grey level of no echo, from 0 to 1."""
@@ -60,7 +60,7 @@ class Reflectivity:
     mirrors: list[tuple[NDArray, Map]]
     """Smooth interfaces: the depth in millimetres and the amplitude at each column."""
     beam_db: Map
-    """Gain over the picture, on any grid."""
+    """The gain at each place in the picture. It may be on a coarser grid."""
 
 
 def amplitude(level_db: ArrayLike) -> Map:

@@ -7,6 +7,7 @@ import numpy as np
 
 from CIMTAnalysisLib.clip import Picture
 
+TICK_MM = 5.0
 _LETTERS = list(string.ascii_uppercase + string.digits + "   .:/")
 
 
@@ -24,7 +25,7 @@ def draw_random_text(picture: Picture, corner_px: tuple[float, float], rng: np.r
 
 
 def draw_calipers(picture: Picture, ends_px: np.ndarray, rng: np.random.Generator) -> None:
-    """Crosses at two [x, y] points, joined by dots."""
+    """Two crosses at the given [x, y] points, joined by a dotted line."""
     marker = int(rng.choice([cv2.MARKER_CROSS, cv2.MARKER_CROSS, cv2.MARKER_TILTED_CROSS]))
     size, grey = int(rng.integers(7, 16)), int(rng.integers(170, 256))
     strokes = [(0, 3), (grey, 1)] if rng.random() < 0.6 else [(grey, int(rng.integers(1, 3)))]
@@ -36,14 +37,17 @@ def draw_calipers(picture: Picture, ends_px: np.ndarray, rng: np.random.Generato
         cv2.circle(picture, (x, y), 0, grey)
 
 
-def draw_furniture(screen: Picture, window_px: tuple[int, int, int, int], rng: np.random.Generator) -> None:
+def draw_furniture(
+    screen: Picture, window_px: tuple[int, int, int, int], y_spacing_mm: float, rng: np.random.Generator
+) -> None:
     """A title bar, settings, a depth ruler and a grey scale around a window given as left, top, right, bottom."""
     left, top, right, bottom = window_px
     screen[: int(0.8 * top)] = rng.choice([0, int(rng.integers(10, 70))])
     draw_text(screen[:top], f"SIMULATED CAROTID      LINEAR {rng.integers(7, 14)} MHz", (8, 0.55 * top))
     for line, (name, low, high) in enumerate([("GAIN", 40, 80), ("DR", 50, 75), ("MAP", 1, 9)], 1):
         draw_text(screen[:, :left], f"{name} {rng.integers(low, high)}", (4, top + 20 * line), 11)
-    for y in range(top, bottom, rng.integers(30, 90)):
+    rng.integers(30, 90)  # This draw is not used, but the pictures of existing seeds depend on it.
+    for y in np.arange(top, bottom, TICK_MM / y_spacing_mm).round().astype(int).tolist():
         cv2.line(screen, (right + 3, y), (right + 8, y), 200)
     scale = screen[top + 30 : top + 170, right + 20 : right + 32]
     scale[:] = np.linspace(255, 0, len(scale))[:, None]

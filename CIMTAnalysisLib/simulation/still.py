@@ -26,7 +26,7 @@ class WallTruth:
     bulb_side: int = 0
 
     def moved(self, shift_px: ArrayLike, widening_px: float = 0.0) -> "WallTruth":
-        """Shifted as a whole, with each wall moved outwards by half the widening."""
+        """The artery shifted as a whole, with each wall moved outwards by half of the widening."""
         near, far = (np.add(shift_px, (0, sign * widening_px / 2)) for sign in (-1, 1))
         bulb = None if self.bulb_px is None else (float(self.bulb_px[0] + far[0]), float(self.bulb_px[1] + far[1]))
         curves = self.li_px + far, self.ma_px + far, self.near_li_px + near, self.near_ma_px + near
@@ -34,7 +34,7 @@ class WallTruth:
 
 
 def scan_grid(size_px: tuple[int, int], spacing_mm: Spacing) -> Grid:
-    """Fine enough for the shortest pulse and the narrowest beam."""
+    """A grid that is fine enough for the shortest pulse and the narrowest beam."""
     size_mm = size_px[0] * spacing_mm[0], size_px[1] * spacing_mm[1]
     return Grid.with_step(size_mm, (0.11, min(0.035, spacing_mm[1])))
 

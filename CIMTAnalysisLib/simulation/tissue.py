@@ -73,7 +73,7 @@ def layered_tissue(grid: Grid, top_mm: NDArray, bottom_mm: NDArray, vein: bool, 
 
 
 def _add_layer(grid: Grid, level: Map, boundary_mm: NDArray, mean_db: float, rng: np.random.Generator) -> Map:
-    """Replace all below a boundary by a new layer, under a bright sheet of fascia."""
+    """Replace everything below a boundary by a new layer, which lies under a bright sheet of fascia."""
     level = level + grid.below(boundary_mm) * (_layer(grid, boundary_mm, mean_db, rng) - level)
     sheet = np.abs(grid.y - boundary_mm.astype(np.float32)) < rng.uniform(0.08, 0.4)
     brightness = rng.uniform(-20, -2) + rng.uniform(2, 6) * grid.texture(rng, (rng.uniform(2, 9), 0.4))
