@@ -14,8 +14,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "what", metavar="RECIPE_OR_FOLDER", help="default, shin2016, a TOML file, or a CUBS-style folder"
     )
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the new model set's folder")
-    parser.add_argument("--jobs", type=int, metavar="N", help="processes (default: one a core)")
+    parser.add_argument(
+        "--out",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help="the new model set's folder; an unfinished run in it is resumed",
+    )
+    parser.add_argument("--jobs", type=int, metavar="N", help="processes (default: one for each core)")
     recipe = parser.add_argument_group("from a recipe")
     recipe.add_argument("--data", default=os.environ.get("CIMT_DATA", "."), metavar="DIR", help="default: $CIMT_DATA")
     recipe.add_argument("--folds", type=int, metavar="K", help="also train K sets for cross-validation, as DIR/fold-N")
@@ -37,12 +43,13 @@ def run(args: Namespace) -> int:
 
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%X")
     if Path(args.what).is_dir() and Path(args.what).resolve() != args.out.resolve():
-        gain = fine_tune(Path(args.what), load_models(args.models), args.out, args.steps, args.jobs)
-        print(f"Mean absolute IMT error on {gain.pictures} pictures of {gain.subjects} held-out subjects:")
-        print(f"  before  {1000 * gain.before_mm:.0f} µm\n  after   {1000 * gain.after_mm:.0f} µm")
+        score = fine_tune(Path(args.what), load_models(args.models), args.out, args.steps, args.jobs)
+        print(f"Mean absolute IMT error on {score.pictures} pictures of {score.subjects} held-out subjects:")
+        print(f"  before  {1000 * score.before_mm:.0f} µm\n  after   {1000 * score.after_mm:.0f} µm")
     else:
         recipe, data = read_recipe(args.what), Path(args.data)
-        held_out = real_folds(data, args.folds) if args.folds else ()
-        train_recipe(recipe, data, args.out, held_out, args.frames_from, args.jobs)
+        if args.frames_from:
+            recipe["frames_from"] = args.frames_from
+        train_recipe(recipe, data, args.out, real_folds(data, args.folds) if args.folds else (), args.jobs)
     print(f"Use it with --models {args.out}")
     return 0

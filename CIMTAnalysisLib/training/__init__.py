@@ -1,1 +1,1 @@
-"""Training and cross-validation; the only layer that imports torch."""
+"""Recipes, fine-tuning and cross-validation. This is the only layer that imports torch."""

@@ -9,20 +9,25 @@ from CIMTAnalysisLib.clip import Picture
 from CIMTAnalysisLib.geometry import Floats
 from CIMTAnalysisLib.simulation.noise import bump, texture, wander
 from CIMTAnalysisLib.simulation.screen import draw_calipers, draw_random_text
-from CIMTAnalysisLib.training.examples import Example, Truth
+from CIMTAnalysisLib.training.examples import LabelKind, LabelledPicture
 
 _CURVES = ("far_px", "near_px", "li_px", "ma_px", "near_li_px", "bulb_px")
 
 
-def augmented(example: Example, rng: np.random.Generator) -> Example:
+def augmented(example: LabelledPicture, rng: np.random.Generator) -> LabelledPicture:
     """The simulator already varies shape and scanner, so its pictures change only as an export would change them."""
-    if example.truth is not Truth.EXACT:
+    if example.kind is not LabelKind.EXACT:
         example = _bent(_rescaled(example, rng), rng)
         example = replace(example, picture=_rescanned(example, rng))
     return replace(example, picture=_exported(example.picture, rng))
 
 
-def with_marks(example: Example, rng: np.random.Generator) -> Picture:
+def augmented_and_marked(original: LabelledPicture, rng: np.random.Generator) -> tuple[LabelledPicture, Picture]:
+    example = augmented(original, rng)
+    return example, with_marks(example, rng)
+
+
+def with_marks(example: LabelledPicture, rng: np.random.Generator) -> Picture:
     """Calipers, lines and text. Half of those on the wall miss its interfaces, so that nothing can lean on them."""
     picture = example.picture.copy()
     size = np.array(picture.shape[::-1])
@@ -44,7 +49,7 @@ def with_marks(example: Example, rng: np.random.Generator) -> Picture:
     return picture
 
 
-def _draw_imt_lines(picture: Picture, example: Example, rng: np.random.Generator) -> None:
+def _draw_imt_lines(picture: Picture, example: LabelledPicture, rng: np.random.Generator) -> None:
     """As a scanner's own IMT tool leaves them: solid or dotted."""
     assert example.far_px is not None
     x_px = rng.choice(example.far_px[:, 0]) + np.arange(-1, 1, 0.002) * rng.uniform(4, 12) / example.spacing_mm[0]
@@ -57,13 +62,13 @@ def _draw_imt_lines(picture: Picture, example: Example, rng: np.random.Generator
             picture[points[drawn, 1], points[drawn, 0]] = grey
 
 
-def _rescaled(example: Example, rng: np.random.Generator) -> Example:
+def _rescaled(example: LabelledPicture, rng: np.random.Generator) -> LabelledPicture:
     """Another spacing makes the same pixels a thinner or thicker wall, which stops a pull towards the mean."""
     x_mm, y_mm = np.multiply(example.spacing_mm, np.exp(rng.uniform((-0.3, -0.27), (0.25, 0.33))))
     return replace(example, spacing_mm=(float(x_mm), float(y_mm)))
 
 
-def _bent(example: Example, rng: np.random.Generator) -> Example:
+def _bent(example: LabelledPicture, rng: np.random.Generator) -> LabelledPicture:
     """Slide each column up or down; that tilts and curves the artery and keeps the beam vertical."""
     height, width = example.picture.shape
     columns, rows = np.meshgrid(np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32))
@@ -79,7 +84,7 @@ def _bent(example: Example, rng: np.random.Generator) -> Example:
     return replace(example, picture=picture, **curves)  # type: ignore[arg-type]
 
 
-def _rescanned(example: Example, rng: np.random.Generator) -> Picture:
+def _rescanned(example: LabelledPicture, rng: np.random.Generator) -> Picture:
     """Other gain, grey map, smoothing, haze and shadow."""
     x_mm, y_mm = example.spacing_mm
     grey: np.ndarray = example.picture.astype(np.float32) / 255

@@ -25,7 +25,8 @@ def train_folds(folder: Path, folds: int | None, models: ModelSet | str, out: Pa
                 f"{start.name} was trained on some of these subjects. Cross-validate from a model set that was not.",
                 "models",
             )
-        train_recipe(read_recipe(start.method_name), data, out, real_folds(data, folds), str(start.folder))
+        recipe = read_recipe(start.method_name) | {"frames_from": str(start.folder)}
+        train_recipe(recipe, data, out, real_folds(data, folds))
     else:
         tune_sets(pictures, start, fold_folders(out, subject_folds(subjects, folds)))
     return out

@@ -26,7 +26,7 @@ PULSES_IN_A_WALL = 5.5
 """A wall thinner than this many rise widths merges into one echo."""
 
 
-class Truth(IntEnum):
+class LabelKind(IntEnum):
     """How far an example's LI and MA can be trusted."""
 
     EXACT = 0
@@ -37,12 +37,12 @@ class Truth(IntEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Example:
+class LabelledPicture:
     """Curves are [x, y] pixels, left to right; a y is NaN where it is not known. Without `far_px` no artery shows."""
 
     picture: Picture
     spacing_mm: Spacing
-    truth: Truth = Truth.EXACT
+    kind: LabelKind = LabelKind.EXACT
     far_px: Floats | None = None
     near_px: Floats | None = None
     li_px: Floats | None = None
@@ -56,14 +56,14 @@ class Example:
     near_plaque_px: Floats | None = None
 
 
-def simulated_example(seed: tuple[int, ...]) -> Example:
+def simulated_picture(seed: tuple[int, ...]) -> LabelledPicture:
     rng = np.random.default_rng(seed)
     depth_mm = rng.uniform(0.03, 0.13) if rng.random() < 0.4 else rng.uniform(0.045, 0.085)
     spacing_mm = float(np.clip(depth_mm * rng.choice([1, 1, 1, rng.uniform(0.6, 1.7)]), 0.03, 0.14)), depth_mm
     size_px = round(rng.uniform(26, 46) / spacing_mm[0]), round(rng.uniform(22, 36) / spacing_mm[1])
     if rng.random() < NEGATIVE_SHARE:
         kind = rng.choice([*Negative, Negative.TRANSVERSE, Negative.CHAMBERS, Negative.MUSCLE])
-        return Example(simulate_negative(rng, Negative(kind), size_px, spacing_mm), spacing_mm)
+        return LabelledPicture(simulate_negative(rng, Negative(kind), size_px, spacing_mm), spacing_mm)
     anatomy, scanner = Anatomy.random(rng), Scanner.random(rng)
     shorter = min(anatomy.imt_mm / PULSES_IN_A_WALL / scanner.rise_mm, 1)
     scanner = replace(scanner, rise_mm=scanner.rise_mm * shorter, tail_mm=scanner.tail_mm * shorter)
@@ -72,7 +72,9 @@ def simulated_example(seed: tuple[int, ...]) -> Example:
     curves = wall.ma_px, wall.near_ma_px, wall.li_px, wall.ma_px, wall.near_li_px
     far_plaque = _true_plaque(wall.li_px, wall.ma_px, spacing_mm)
     near_plaque = _true_plaque(wall.near_li_px, wall.near_ma_px, spacing_mm)
-    return Example(picture, spacing_mm, Truth.EXACT, *curves, wall.bulb_side, bulb_px, far_plaque, near_plaque)
+    return LabelledPicture(
+        picture, spacing_mm, LabelKind.EXACT, *curves, wall.bulb_side, bulb_px, far_plaque, near_plaque
+    )
 
 
 def _true_plaque(li_px: Floats, ma_px: Floats, spacing_mm: Spacing) -> Floats:
@@ -87,20 +89,20 @@ def read_labels(name: str) -> dict[str, dict[str, Any]]:
     return {label["id"]: label for label in map(json.loads, lines)}
 
 
-def traced_example(traced: TracedPicture, label: dict[str, Any] | None = None) -> Example:
+def traced_picture(traced: TracedPicture, label: dict[str, Any] | None = None) -> LabelledPicture:
     """A picture with a reader's far wall, and with both walls' course if they were model-labelled."""
     picture, wall = read_clip(traced.path).frames[0], traced.reference
-    example = Example(picture, traced.spacing_mm, Truth.TRACED, wall.ma_px, None, wall.li_px, wall.ma_px)
+    example = LabelledPicture(picture, traced.spacing_mm, LabelKind.TRACED, wall.ma_px, None, wall.li_px, wall.ma_px)
     if label is None or label["view"] != "long":
         return example
     # Only the Cyprus pictures have labels, and their traced stretches count as free of plaque.
     return replace(_with_walls(example, label), far_plaque_px=wall.ma_px * (1, 0))
 
 
-def plaque_example(folder: Path, label: dict[str, Any], second_pass: dict[str, Any]) -> Example | None:
+def plaque_picture(folder: Path, label: dict[str, Any], second_pass: dict[str, Any]) -> LabelledPicture | None:
     """None for a picture that could not be made out. A bulb counts only where both label passes agree on it."""
     picture = read_clip(folder / "images" / f"{label['id']}.jpg").frames[0]
-    example = Example(picture, (PLAQUE_DEPTH_MM / len(picture),) * 2, Truth.SELF_TAUGHT)
+    example = LabelledPicture(picture, (PLAQUE_DEPTH_MM / len(picture),) * 2, LabelKind.SELF_TAUGHT)
     if label["view"] != "long":
         return example if label["view"] == second_pass["view"] != "unclear" else None
     if label["bulb"] != second_pass.get("bulb"):
@@ -112,7 +114,7 @@ def plaque_example(folder: Path, label: dict[str, Any], second_pass: dict[str, A
     return _with_plaque(_with_walls(example, label), read_clip(folder / "masks" / f"{label['id']}.png").frames[0] > 0)
 
 
-def _with_plaque(example: Example, mask: np.ndarray) -> Example:
+def _with_plaque(example: LabelledPicture, mask: np.ndarray) -> LabelledPicture:
     assert example.far_px is not None and example.near_px is not None
     x_px = np.arange(mask.shape[1])
     middle_px = (at_columns(example.far_px, x_px) + at_columns(example.near_px, x_px))[:, 1] / 2
@@ -121,7 +123,7 @@ def _with_plaque(example: Example, mask: np.ndarray) -> Example:
     return replace(example, far_plaque_px=far, near_plaque_px=near)
 
 
-def _with_walls(example: Example, label: dict[str, Any]) -> Example:
+def _with_walls(example: LabelledPicture, label: dict[str, Any]) -> LabelledPicture:
     far_px, near_px = (_rounded_off(np.array(label[wall], float)) for wall in ("far", "near"))
     side = {"left": -1, "right": 1, "none": 0}.get(label["bulb"])
     bulb_px = at_columns(far_px, [label["bulb_x"]]) if side else None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from statistics import fmean
+from tempfile import TemporaryDirectory
 
 from CIMTAnalysisLib.clip import read_clip
 from CIMTAnalysisLib.errors import CimtError
@@ -12,23 +13,26 @@ from CIMTAnalysisLib.evaluation.cubs import TracedPicture, read_cubs, subject_fo
 from CIMTAnalysisLib.geometry import polyline_distance
 from CIMTAnalysisLib.pipeline import Analyzer, Corrections, Options, Roi
 from CIMTAnalysisLib.pipeline.wall.roi import box_around
-from CIMTAnalysisLib.processes import core_count
 from CIMTAnalysisLib.stages.models import ModelSet, load_models, write_description
 from CIMTAnalysisLib.stages.networks import Stage
-from CIMTAnalysisLib.training.default_set import copy_stage, of_stage, simulated_sources, workspace
-from CIMTAnalysisLib.training.examples import traced_example
-from CIMTAnalysisLib.training.fitting import Schedule, fit
-from CIMTAnalysisLib.training.pools import Source, build_pools
+from CIMTAnalysisLib.training.data_sets import simulated_sources
+from CIMTAnalysisLib.training.default.interfaces import interface_plan, interface_samples
+from CIMTAnalysisLib.training.default.schedule import Schedule
+from CIMTAnalysisLib.training.examples import traced_picture
+from CIMTAnalysisLib.training.export import copy_network
+from CIMTAnalysisLib.training.loop import fit
+from CIMTAnalysisLib.training.samples import SampleSource, cut_samples
+from CIMTAnalysisLib.training.workspace import open_workspace
 
 RATE = 4e-4
 BATCH = {"traced": 8, "simulated": 8}
 """Simulated walls stay in every batch, so that the network keeps the thicknesses that the folder lacks."""
 TEST_FOLDS = 5
-"""One of this many shares of the subjects is kept for the test."""
+"""One subject in this many is held out for the test."""
 
 
 @dataclass(frozen=True)
-class Gain:
+class FineTuningScore:
     """Mean absolute IMT error on subjects that the training did not see, with the wall's place given."""
 
     subjects: int
@@ -37,7 +41,7 @@ class Gain:
     after_mm: float
 
 
-def fine_tune(folder: Path, start: ModelSet, out: Path, steps: int, jobs: int | None = None) -> Gain:
+def fine_tune(folder: Path, start: ModelSet, out: Path, steps: int, jobs: int | None = None) -> FineTuningScore:
     pictures = read_cubs(folder).pictures
     subjects = {picture.subject for picture in pictures}
     unseen = sorted(subjects - set(start.parameters.get("trained_on", ())))
@@ -50,7 +54,9 @@ def fine_tune(folder: Path, start: ModelSet, out: Path, steps: int, jobs: int | 
     test = [picture for picture in pictures if picture.subject in held_out]
     before_mm = fmean(_error_mm(picture, start) for picture in test)
     tune_sets(pictures, start, {out: held_out}, steps, jobs)
-    return Gain(len(held_out), len(test), before_mm, fmean(_error_mm(picture, load_models(out)) for picture in test))
+    return FineTuningScore(
+        len(held_out), len(test), before_mm, fmean(_error_mm(picture, load_models(out)) for picture in test)
+    )
 
 
 def tune_sets(
@@ -60,26 +66,26 @@ def tune_sets(
     steps: int = 400,
     jobs: int | None = None,
 ) -> None:
-    """One model set into each folder of `sets`, without the subjects listed for it."""
+    """Fine-tune a model set into each folder of `sets`, without the subjects listed for it."""
     if start.method_name != "default":
         raise CimtError(f"{start.name} follows the paper and is retrained from its recipe, not fine-tuned.", "models")
-    traced = [Source(picture.subject, picture.id, partial(traced_example, picture)) for picture in pictures]
-    with workspace(jobs or core_count()) as (workers, scratch):
+    traced = [SampleSource(picture.subject, picture.id, partial(traced_picture, picture)) for picture in pictures]
+    with TemporaryDirectory() as scratch, open_workspace(Path(scratch), jobs) as workspace:
         pools = {
-            "traced": build_pools(traced, max(2 * steps // len(traced), 1), 0, scratch / "traced", workers),
-            "simulated": build_pools(simulated_sources(steps + 4, 2), 1, 0, scratch / "simulated", workers),
+            "traced": cut_samples(workspace, "traced", traced, interface_samples, max(2 * steps // len(traced), 1), 0),
+            "simulated": cut_samples(workspace, "simulated", simulated_sources(steps + 4, 2), interface_samples, 1, 0),
         }
         for out, held_out in sets.items():
-            schedule = Schedule(steps, RATE, BATCH)
-            fit(Stage.INTERFACES, schedule, of_stage(pools, Stage.INTERFACES), out, start.folder, held_out)
+            plan = partial(interface_plan, Schedule(steps, RATE, BATCH), pools, start.folder, held_out)
+            fit(plan, out, workspace.folder / f"{out.name}.checkpoint", 0)
             for stage in (Stage.FRAMES, Stage.ROI):
-                copy_stage(stage, start.folder, out)
+                copy_network(stage, start.folder, out)
             seen = {*start.parameters.get("trained_on", ()), *({p.subject for p in pictures} - set(held_out))}
             write_description(out, out.name, "default", {"trained_on": sorted(seen), "tuned_from": start.name})
 
 
 def _error_mm(picture: TracedPicture, models: ModelSet) -> float:
-    """With an ROI around the traced wall, since a picture that is cropped to it shows no artery to find."""
+    """The ROI is given, since a picture that is cropped to its wall shows no artery that could be found."""
     wall = picture.reference
     roi = Roi(0, box_around(wall.li_px, wall.ma_px, picture.spacing_mm))
     analyzer = Analyzer(read_clip(picture.path), Options(picture.spacing_mm, models=str(models.folder)))

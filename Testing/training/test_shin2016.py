@@ -11,41 +11,51 @@ from CIMTAnalysisLib.stages.networks import Stage
 from CIMTAnalysisLib.stages.shin2016 import interfaces, roi
 from CIMTAnalysisLib.stages.shin2016.settings import Settings
 from CIMTAnalysisLib.stages.shin2016.windows import classify
-from CIMTAnalysisLib.training.examples import Example
+from CIMTAnalysisLib.training.examples import LabelledPicture
+from CIMTAnalysisLib.training.export import read_weights
+from CIMTAnalysisLib.training.loop import fit
 from CIMTAnalysisLib.training.recipe import read_recipe, real_folds, train_recipe
+from CIMTAnalysisLib.training.samples import SamplePool, make_samples
 from CIMTAnalysisLib.training.shin2016 import descent
-from CIMTAnalysisLib.training.shin2016.patch_sets import PatchPool
 from CIMTAnalysisLib.training.shin2016.patches import UNUSED, interface_classes, roi_classes, wavelet_classes
 
 TOY = str(Path(__file__).with_name("toy_shin2016.toml"))
 
 
-def test_the_update_is_equation_5_with_the_papers_constants():
-    weight, velocity, w, v = torch.ones(1).double(), torch.zeros(1).double(), 1.0, 0.0
-    for epoch in (0, 0, 1, 1, 5):
-        descent.update([weight], [velocity], [3 * weight], torch.tensor(descent.rate_of(epoch), dtype=torch.double))
+def pool_of(folder, patches, classes):
+    np.save(folder / "patches.npy", make_samples(pixels=patches, classes=classes))
+    return [SamplePool({folder / "patches.npy": "subject"})]
+
+
+def test_the_update_is_equation_5_with_the_papers_constants(tmp_path):
+    pools = pool_of(tmp_path, np.zeros((256, 32, 32), np.uint8), np.arange(256) % 2)
+    rates = descent.patch_plan(Stage.FRAMES, descent.PatchSchedule(256, 3), pools).rates
+    weight, w, v = torch.ones(1).double(), 1.0, 0.0
+    optimiser = descent.MomentumDescent([weight])
+    for epoch, rate in zip((0, 0, 1, 1, 2, 2), rates, strict=True):
+        weight.grad, optimiser.param_groups[0]["lr"] = 3 * weight, rate
+        optimiser.step()
         v = 0.9 * v - 0.95**epoch * 0.001 * 3 * w
         w += v
     assert weight.item() == pytest.approx(w, abs=1e-12)
-    assert descent.BATCH == 128
 
 
-def test_descent_learns_to_tell_two_kinds_of_patch_apart(tmp_path):
+def test_descent_learns_to_tell_two_kinds_of_patch_apart_and_rounds_as_the_shipped_weights_are(tmp_path):
     classes, patches = np.arange(8) % 2, np.zeros((8, 32, 32), np.uint8)
     for at, (patch, upright) in enumerate(zip(patches, classes, strict=True)):
         (patch.T if upright else patch)[12 + at] = 255
-    descent.fit([descent.Task(Stage.FRAMES, patches, classes, 8, tmp_path)], 0)
+    pools = pool_of(tmp_path, patches, classes)
+    fit(lambda: descent.patch_plan(Stage.FRAMES, descent.PatchSchedule(8, 8), pools), tmp_path, tmp_path / "steps", 0)
+    for folder in (tmp_path, load_models("shin2016").folder):
+        assert all(torch.equal(w, w.half().float()) for w in read_weights(folder, Stage.FRAMES).values())
     write_description(tmp_path, "toy", "shin2016")
     assert classify(patches, load_models(tmp_path), Stage.FRAMES)[:, 1] == pytest.approx(classes, abs=0.35)
 
 
-def test_a_stratified_set_has_equal_classes_and_no_held_out_subject():
-    classes = np.repeat([0, 1, 2], [60, 20, 10])
-    pool = PatchPool.of([(name, (np.full((90, 2, 2), grey, np.uint8), classes)) for grey, name in enumerate("abc")])
+def test_a_stratified_set_has_equal_classes():
+    patches = make_samples(classes=np.repeat([0, 1, 2], [120, 40, 20]))
     for count, each in ((30, 10), (300, 20)):
-        pixels, chosen = pool.stratified(count, 0, held_out=["b"])
-        assert np.bincount(chosen).tolist() == [each] * 3
-        assert set(pixels.ravel()) == {0, 2}
+        assert np.bincount(descent.stratified(patches, count)["classes"]).tolist() == [each] * 3
 
 
 def test_an_accumulated_image_is_positive_when_one_of_its_differences_spans_the_peak():
@@ -62,7 +72,7 @@ def test_each_interface_trains_on_a_band_of_three_pixels_either_side():
 @pytest.mark.parametrize("side", [-1, 1])
 def test_the_roi_lies_a_centimetre_from_the_bulb_towards_the_common_carotid(side):
     wall, x_px = np.array([[0, 20.0], [60, 20]]), np.arange(61.0)
-    example = Example(np.zeros((1, 1)), (1, 1), far_px=wall, bulb_side=side, bulb_px=np.array([[30, 20.0]]))
+    example = LabelledPicture(np.zeros((1, 1)), (1, 1), far_px=wall, bulb_side=side, bulb_px=np.array([[30, 20.0]]))
     classes, _ = roi_classes(example, x_px, np.arange(40.0))
     assert np.argwhere(classes == roi.BULB).mean(axis=0).tolist() == [20, 30]
     assert np.argwhere(classes == roi.ROI).mean(axis=0) == pytest.approx([20, 30 - 10 * side], abs=0.5)
@@ -82,4 +92,4 @@ def test_the_recipe_trains_a_set_and_a_fold_without_its_subjects(data, tmp_path)
 
 def test_stage_1_of_another_method_is_refused(data, tmp_path):
     with pytest.raises(CimtError, match="does not fit"):
-        train_recipe(read_recipe(TOY), data, tmp_path, keep_frames_of="default")
+        train_recipe(read_recipe(TOY) | {"frames_from": "default"}, data, tmp_path)

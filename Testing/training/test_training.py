@@ -12,27 +12,26 @@ from CIMTAnalysisLib.evaluation.cubs import read_cubs
 from CIMTAnalysisLib.geometry import runs
 from CIMTAnalysisLib.stages.models import load_models
 from CIMTAnalysisLib.stages.networks import Stage
-from CIMTAnalysisLib.training.examples import Example, simulated_example
-from CIMTAnalysisLib.training.export import load_weights
+from CIMTAnalysisLib.training.default.interfaces import interface_loss, interface_samples
+from CIMTAnalysisLib.training.default.roi import RoiLabel, roi_samples
+from CIMTAnalysisLib.training.default.unet import interface_network, roi_network
+from CIMTAnalysisLib.training.examples import LabelledPicture, simulated_picture
+from CIMTAnalysisLib.training.export import read_weights
 from CIMTAnalysisLib.training.fine_tuning import fine_tune
-from CIMTAnalysisLib.training.interface_task import interface_loss, interface_samples
-from CIMTAnalysisLib.training.pools import Pool
 from CIMTAnalysisLib.training.recipe import read_recipe, real_folds
-from CIMTAnalysisLib.training.roi_task import Label, roi_samples
-from CIMTAnalysisLib.training.unet import interface_network, roi_network
 
 
 @pytest.mark.parametrize(("stage", "build"), [(Stage.ROI, roi_network), (Stage.INTERFACES, interface_network)])
 def test_the_shipped_onnx_is_the_shipped_weights(stage, build):
     models, network = load_models(), build().eval()
-    load_weights(network, models.folder, stage)
+    network.load_state_dict(read_weights(models.folder, stage))
     batch = np.random.default_rng(0).normal(size=(2, 1, 96, 64)).astype(np.float32)
     assert models.run(stage, batch) == pytest.approx(network(torch.from_numpy(batch)).detach().numpy(), abs=2e-3)
 
 
 def test_the_interface_loss_is_least_at_the_labels():
-    example = next(e for e in (simulated_example((9, n)) for n in range(9)) if e.far_px is not None)
-    labels = torch.from_numpy(interface_samples(example, example.picture, np.random.default_rng(0))[0][1])[None]
+    example = next(e for e in (simulated_picture((9, n)) for n in range(9)) if e.far_px is not None)
+    labels = torch.tensor(interface_samples(example, np.random.default_rng(0))[0]["labels"].copy())
 
     def loss(ma_off_rows):
         centres = labels[:, :2].nan_to_num() + torch.tensor([0, ma_off_rows])[:, None]
@@ -46,28 +45,24 @@ def test_an_inverted_sample_keeps_its_labels_on_their_walls(monkeypatch):
     picture = np.zeros((500, 700), np.uint8)
     picture[200:300] = 200
     near, far = (np.array([[0, y], [699, y]]) for y in (199.5, 299.5))
-    example = Example(picture, (0.06, 0.06), far_px=far, near_px=near, far_plaque_px=far * (1, 0.1))
-    monkeypatch.setattr("CIMTAnalysisLib.training.roi_task.INVERTED_SHARE", 1)
-    samples = [roi_samples(example, picture, np.random.default_rng(seed))[0] for seed in range(12)]
-    middles = [(pixels[:, 80], labels[:, 40]) for pixels, labels in samples if labels[Label.ARTERY, 40] == 1]
+    example = LabelledPicture(picture, (0.06, 0.06), far_px=far, near_px=near, far_plaque_px=far * (1, 0.1))
+    monkeypatch.setattr("CIMTAnalysisLib.training.default.roi.INVERTED_SHARE", 1)
+    monkeypatch.setattr("CIMTAnalysisLib.training.default.roi.augmented_and_marked", lambda e, _: (e, e.picture))
+    samples = [roi_samples(example, np.random.default_rng(seed))[0][0] for seed in range(12)]
+    middles = [(pixels[0, :, 80], labels[:, 40]) for pixels, labels in samples if labels[RoiLabel.ARTERY, 40] == 1]
     assert len(middles) > 6
     for pixels, labels in middles:
         lumen = next(run for run in runs(pixels > 100) if abs(run.stop - run.start - 40) < 2)
-        assert 2 * labels[[Label.NEAR, Label.FAR]] + 0.5 == pytest.approx(
+        assert 2 * labels[[RoiLabel.NEAR, RoiLabel.FAR]] + 0.5 == pytest.approx(
             [lumen.start - 0.5, lumen.stop - 0.5], abs=0.8
         )
-        assert labels[[Label.INVERTED, Label.NEAR_PLAQUE]] == pytest.approx([1, 6], abs=0.15)
-        assert np.isnan(labels[Label.FAR_PLAQUE])
+        assert labels[[RoiLabel.INVERTED, RoiLabel.NEAR_PLAQUE]] == pytest.approx([1, 6], abs=0.15)
+        assert np.isnan(labels[RoiLabel.FAR_PLAQUE])
 
 
 def test_folds_hold_out_every_subject_once(data):
     held_out = [subject for fold in real_folds(data, 5) for subject in fold]
     assert sorted(held_out) == load_models().parameters["trained_on"]
-
-
-def test_a_pool_leaves_out_held_out_subjects(tmp_path):
-    np.savez(tmp_path / "pool.npz", pixels=np.arange(3), labels=np.arange(3), subjects=["a", "b", "a"])
-    assert Pool(tmp_path / "pool.npz").arrays(["a"])[0].tolist() == [1]
 
 
 def test_the_toy_recipe_has_the_shape_of_the_shipped_one():

@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from CIMTAnalysisLib.clip import Clip
-from CIMTAnalysisLib.evaluation.methods import Method
+from CIMTAnalysisLib.evaluation.model_sets import ScoredModels
 from CIMTAnalysisLib.pipeline import analyze
 from CIMTAnalysisLib.stages.roi.plaque import MAX_THICKNESS_MM, MIN_LENGTH_MM
-from CIMTAnalysisLib.training.examples import plaque_example, read_labels
+from CIMTAnalysisLib.training.examples import plaque_picture, read_labels
 
 
 def outcomes(example, models):
@@ -43,10 +43,10 @@ def outcomes(example, models):
 
 
 def main(folds):
-    method, folder, counts = Method.of_folds(folds), Path(os.environ["CIMT_DATA"]) / "plaque", Counter()
+    method, folder, counts = ScoredModels.of_folds(folds), Path(os.environ["CIMT_DATA"]) / "plaque", Counter()
     for label in read_labels("plaque").values():
         if label["view"] == "long":
-            counts.update(outcomes(plaque_example(folder, label, label), method.models_for(label["subject"])))
+            counts.update(outcomes(plaque_picture(folder, label, label), method.models_for(label["subject"])))
     for question in sorted({question for question, _ in counts}):
         yes, total = counts[question, True], counts[question, True] + counts[question, False]
         print(f"{question}: {yes} of {total}, {yes / total:.0%}")

@@ -7,8 +7,8 @@ and are scored on the other.
 
 import logging
 import os
+import shutil
 from argparse import ArgumentParser
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -18,21 +18,20 @@ from PIL import Image
 from CIMTAnalysisLib.clip import Region
 from CIMTAnalysisLib.evaluation.beats import Beats
 from CIMTAnalysisLib.evaluation.cubs import read_cubs
-from CIMTAnalysisLib.evaluation.walls import Wall, compare_walls
+from CIMTAnalysisLib.evaluation.walls import TracedWall, compare_walls
 from CIMTAnalysisLib.geometry import arc_length, at_columns, fit_smooth
 from CIMTAnalysisLib.simulation.ecg_clips import ecg_test_clips
 from CIMTAnalysisLib.stages.frames.peaks import peak_frames
 from CIMTAnalysisLib.stages.interfaces.snakes import settle
 from CIMTAnalysisLib.stages.interfaces.strip import cut_strip
-from CIMTAnalysisLib.stages.models import DESCRIPTION_FILE, load_models
+from CIMTAnalysisLib.stages.models import DESCRIPTION_FILE, load_models, write_description
 from CIMTAnalysisLib.stages.networks import Stage
 from CIMTAnalysisLib.stages.shin2016 import frames, roi
 from CIMTAnalysisLib.stages.shin2016.settings import Settings
-from CIMTAnalysisLib.training.default_set import real_sources, simulated_sources, workspace
+from CIMTAnalysisLib.training.data_sets import cyprus_sources, plaque_sources, simulated_sources
 from CIMTAnalysisLib.training.recipe import read_recipe, real_folds
-from CIMTAnalysisLib.training.shin2016.descent import fit
-from CIMTAnalysisLib.training.shin2016.model_set import cutter, describe, make_task
-from CIMTAnalysisLib.training.shin2016.patch_sets import picture_pools, wavelet_pool
+from CIMTAnalysisLib.training.shin2016 import model_set
+from CIMTAnalysisLib.training.workspace import open_workspace
 
 VARIANTS = {
     Stage.FRAMES: ("binarisation", ("otsu", "none", 0.1, 0.2, 0.4)),
@@ -47,23 +46,17 @@ UNSEEN_SEED = 7
 
 
 def train(stage, recipe, data, folders, held_out, jobs):
-    name = VARIANTS[stage][0]
-    missing = {
-        folder: replace(Settings(**recipe["settings"]), **{name: value})
-        for value, folder in folders.items()
-        if not (folder / DESCRIPTION_FILE).exists()
-    }
-    if not missing:
-        return
-    with workspace(jobs) as (workers, _):
-        if stage is Stage.FRAMES:
-            pools, subjects = [wavelet_pool(recipe, data, workers)] * len(missing), set()
-        else:
-            pools, subjects = picture_pools(recipe, data, [cutter(stage, s) for s in missing.values()], workers)
-    variants = zip(missing.items(), pools, strict=True)
-    fit((make_task(stage, recipe, settings, pool, out, held_out) for (out, settings), pool in variants), recipe["seed"])
-    for folder, settings in missing.items():
-        describe(folder, settings, sorted(subjects - set(held_out)))
+    for value, folder in folders.items():
+        if (folder / DESCRIPTION_FILE).exists():
+            continue
+        variant = recipe | {"settings": recipe["settings"] | {VARIANTS[stage][0]: value}}
+        with open_workspace(folder / "samples", jobs) as workspace:
+            if stage is Stage.FRAMES:
+                model_set.train_frames(variant, data, folder, workspace)
+            else:
+                model_set.train_walls(variant, data, {folder: held_out}, workspace, [stage])
+        write_description(folder, folder.name, "shin2016", model_set.parameters(variant))
+        shutil.rmtree(workspace.folder)
 
 
 def frame_table(sets, name, clips):
@@ -134,11 +127,11 @@ def interface_errors_um(example, models):
     """Of LI, of MA and of the thickness, over the middle 10 mm of the known wall, whose rough course is given."""
     first, last = example.ma_px[[0, -1], 0]
     x_px = np.clip((first + last) / 2 + np.linspace(-5, 5, 50) / example.spacing_mm[0], first, last)
-    truth = Wall(example.li_px, example.ma_px).at(np.linspace(x_px[0], x_px[-1], 50))
+    truth = TracedWall(example.li_px, example.ma_px).at(np.linspace(x_px[0], x_px[-1], 50))
     guide = at_columns(truth.ma_px, truth.ma_px[:, 0])
     guide[:, 1] = fit_smooth(guide[:, 1], np.ones(len(guide)), 15)
     trace = settle(models.method.interface_maps([cut_strip(example.picture, guide, example.spacing_mm)])[0])
-    values = compare_walls(Wall(trace.li_px, trace.ma_px), truth, example.spacing_mm)
+    values = compare_walls(TracedWall(trace.li_px, trace.ma_px), truth, example.spacing_mm)
     return values["li_vertical_um"], values["ma_vertical_um"], 1000 * abs(values["imt_mm"] - values["reference_mm"])
 
 
@@ -172,7 +165,8 @@ def main():
     args = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%X")
     held_out = real_folds(args.data, 2)[1]
-    real = {name: [s for s in sources if s.subject in held_out] for name, sources in real_sources(args.data).items()}
+    real = {"cyprus": cyprus_sources(args.data), "plaque": plaque_sources(args.data)}
+    real = {name: [source for source in sources if source.subject in held_out] for name, sources in real.items()}
     carotids = {picture.id for picture in read_cubs(args.data / "cyprus").carotids}
     real["cyprus"] = [source for source in real["cyprus"] if source.name in carotids]
     for stage in args.stages:

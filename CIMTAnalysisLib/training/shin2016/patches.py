@@ -1,6 +1,8 @@
 """Where each stage's training patches are cut, with the stages' own preprocessing."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -8,32 +10,41 @@ from numpy.typing import NDArray
 
 from CIMTAnalysisLib.clip import Picture, Region
 from CIMTAnalysisLib.geometry import Floats
-from CIMTAnalysisLib.simulation.ecg_clips import EcgClip
-from CIMTAnalysisLib.simulation.ecg_overlay import present_px
+from CIMTAnalysisLib.simulation.ecg_clips import Decoy, EcgClip, ecg_clip
+from CIMTAnalysisLib.simulation.ecg_overlay import STYLES, present_px
 from CIMTAnalysisLib.stages.interfaces.strip import Wall
 from CIMTAnalysisLib.stages.shin2016 import interfaces, roi
-from CIMTAnalysisLib.stages.shin2016.wavelets import ACCUMULATED, MAX_SHIFT_PX, cursor_differences
+from CIMTAnalysisLib.stages.shin2016.wavelets import ACCUMULATED, MAX_SHIFT_PX, binarised, cursor_differences
 from CIMTAnalysisLib.stages.shin2016.windows import windows
-from CIMTAnalysisLib.training.examples import Example, Truth
-from CIMTAnalysisLib.training.interface_task import Label, interface_samples
-
-Patches = tuple[Picture, NDArray[np.int_]]
-"""Pixels and classes."""
+from CIMTAnalysisLib.training.augment import augmented_and_marked
+from CIMTAnalysisLib.training.examples import LabelKind, LabelledPicture
+from CIMTAnalysisLib.training.samples import Samples, make_samples
+from CIMTAnalysisLib.training.strips import StripLabel, labelled_strips
 
 UNUSED = -1
 BLACK_CURSORS = ("still-black", "sweep-black", "sweep-gap")
 BAND_PX = 3
-"""In the strip's rows of 0.05 mm, which is about a scanner's pixel."""
+"""The half width of an interface's band, in the strip's rows. A row of 0.05 mm is about one pixel of a scanner."""
 CIRCLE_MM = 1.1
-"""Around the bulb, and around each point of the ROI's wall."""
+"""The radius of the positive region around the bulb, and around each point of the ROI's wall."""
 ROI_FROM_BULB_MM = (5.0, 15.0)
 FAR_ENOUGH_MM = 1.5
 UNLABELLED_MARGIN_MM = 5.0
 _BLACK_GREY = 12
+_ECG_ROWS = 160
 
 
-def wavelet_patches(clip: EcgClip, rng: np.random.Generator) -> list[Patches]:
-    """Grey, so that one set serves every way of binarising. All else that travels across a screen is negative."""
+def random_ecg_clip(folder: Path, records: Sequence[str], seed: int, number: int) -> EcgClip:
+    """One clip in six has a cursor that is not black, and one in twelve is a decoy."""
+    rng = np.random.default_rng([seed, number, 2016])
+    record, others = str(rng.choice(records)), [name for name in STYLES if name not in BLACK_CURSORS]
+    name = str(rng.choice(others if number % 6 == 2 else (*BLACK_CURSORS, *BLACK_CURSORS[:2])))
+    decoy = Decoy(rng.choice(list(map(str, Decoy)))) if number % 12 == 3 else None
+    return ecg_clip(rng, name, (folder, record) if rng.random() < 0.85 else None, _ECG_ROWS, decoy)
+
+
+def wavelet_patches(clip: EcgClip, rng: np.random.Generator, binarisation: float | str) -> list[Samples]:
+    """Only a black cursor on an R-peak is positive. Anything else that travels across the screen is negative."""
     times_s, moments = clip.clip.frame_times_s, np.arange(clip.clip.frame_count + 1)
     assert times_s is not None
     made = []
@@ -48,7 +59,8 @@ def wavelet_patches(clip: EcgClip, rng: np.random.Generator) -> list[Patches]:
         negatives = _drawn((classes == 0) * (1 + 2.0 * (from_peak < 4)), 18 if classes.any() else 10, rng)
         chosen = np.concatenate([np.repeat(np.flatnonzero(classes), 2), negatives])
         shifts = rng.integers(-MAX_SHIFT_PX, MAX_SHIFT_PX, (len(chosen), 1, 2), endpoint=True)
-        made.append((np.concatenate(list(map(differences.patches, chosen, shifts))), classes[chosen]))
+        pixels = np.concatenate(list(map(differences.patches, chosen, shifts)))
+        made.append(make_samples(pixels=binarised(pixels, binarisation), classes=classes[chosen]))
     return made
 
 
@@ -57,11 +69,12 @@ def wavelet_classes(moments: NDArray, r_moments: Floats) -> NDArray[np.int_]:
     return (np.abs(moments[:, None] - 0.5 - r_moments).min(axis=1) < ACCUMULATED / 2).astype(int)
 
 
-def roi_patches(example: Example, marked: Picture, rng: np.random.Generator, patch_mm: float) -> list[Patches]:
-    if example.truth is not Truth.EXACT and rng.random() < 0.05:
+def roi_patches(original: LabelledPicture, rng: np.random.Generator, patch_mm: float) -> list[Samples]:
+    example, marked = augmented_and_marked(original, rng)
+    if example.kind is not LabelKind.EXACT and rng.random() < 0.05:
         # Turned on its side, a real picture has real texture and no artery lengthwise.
         marked = np.ascontiguousarray(marked.T)
-        example = Example(marked, example.spacing_mm)
+        example = LabelledPicture(marked, example.spacing_mm)
     made = []
     for _ in range(2):
         x_mm, y_mm = np.multiply(example.spacing_mm, rng.uniform(0.9, 1.1, 2)).tolist()
@@ -78,7 +91,7 @@ def roi_patches(example: Example, marked: Picture, rng: np.random.Generator, pat
     return made
 
 
-def roi_classes(example: Example, x_px: Floats, y_px: Floats) -> tuple[NDArray[np.int_], Floats]:
+def roi_classes(example: LabelledPicture, x_px: Floats, y_px: Floats) -> tuple[NDArray[np.int_], Floats]:
     """The class of each point of a grid, and its distance from the far wall."""
     classes = np.full((len(y_px), len(x_px)), roi.BACKGROUND)
     if example.far_px is None:
@@ -103,11 +116,12 @@ def roi_classes(example: Example, x_px: Floats, y_px: Floats) -> tuple[NDArray[n
     return classes, from_wall_mm
 
 
-def interface_patches(example: Example, marked: Picture, rng: np.random.Generator, patch_mm: float) -> list[Patches]:
+def interface_patches(original: LabelledPicture, rng: np.random.Generator, patch_mm: float) -> list[Samples]:
+    example, marked = augmented_and_marked(original, rng)
     scale = interfaces.strip_scale(patch_mm)
     made = []
-    for pixels, labels in interface_samples(example, marked, rng):
-        if labels[Label.WALL, 0] != Wall.FAR:
+    for pixels, labels in labelled_strips(example, marked, rng):
+        if labels[StripLabel.WALL, 0] != Wall.FAR:
             continue
         picture = interfaces.resampled_strip(pixels, patch_mm)
         columns, rows = (np.arange(count) / factor for count, factor in zip(picture.shape[::-1], scale, strict=True))
@@ -115,7 +129,7 @@ def interface_patches(example: Example, marked: Picture, rng: np.random.Generato
         step = max(int(scale[0] / 4), 1)
         li, ma, visible = (
             np.interp(columns[::step], np.arange(labels.shape[1]), labels[row])
-            for row in (Label.LI, Label.MA, Label.VISIBLE)
+            for row in (StripLabel.LI, StripLabel.MA, StripLabel.VISIBLE)
         )
         classes = interface_classes(rows, li, ma)
         # A wall that is hidden teaches nothing; a place that is known to hold none is background.
@@ -138,7 +152,7 @@ def interface_classes(rows: Floats, li: Floats, ma: Floats) -> NDArray[np.int_]:
 
 
 def _cropped(shape: tuple[int, ...], spacing_mm: tuple[float, float], rng: np.random.Generator) -> Region:
-    """Mostly by a few pixels, which shifts the coarse grid; at times as far as a zoomed view would."""
+    """Most crops take a few pixels, which shifts the coarse grid. Some take as much as a zoomed view would."""
     height, width = shape
     left, top, right, bottom = (rng.random(4) * rng.choice([0.02, 0.02, 0.3]) * (shape[::-1] * 2)).astype(int).tolist()
     return Region(left, top, width - right, height - bottom, spacing_mm)
@@ -146,11 +160,11 @@ def _cropped(shape: tuple[int, ...], spacing_mm: tuple[float, float], rng: np.ra
 
 def _cut(
     picture: Picture, classes: NDArray, kinds: list[tuple[NDArray, int]], rng: np.random.Generator, step: int = 1
-) -> Patches:
+) -> Samples:
     """For each kind, up to a number of patches, drawn by weight. `classes` has every `step`th column."""
     places = np.concatenate([_drawn(weights, count, rng) for weights, count in kinds])
     rows, columns = np.unravel_index(places, classes.shape)
-    return windows(picture)[rows, columns * step], classes[rows, columns]
+    return make_samples(pixels=windows(picture)[rows, columns * step], classes=classes[rows, columns])
 
 
 def _drawn(weights: NDArray, count: int, rng: np.random.Generator) -> NDArray[np.int_]:

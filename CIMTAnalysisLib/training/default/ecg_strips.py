@@ -1,20 +1,19 @@
 """Labelled strips for the frames network, cut from simulated clips by the stage's own preprocessing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from CIMTAnalysisLib.clip import Picture
-from CIMTAnalysisLib.simulation.ecg import mitbih_records
 from CIMTAnalysisLib.simulation.ecg_clips import Decoy, EcgClip, ecg_clip
 from CIMTAnalysisLib.simulation.ecg_overlay import STYLES, Motion, present_px
 from CIMTAnalysisLib.stages.frames.ecg import strips
 from CIMTAnalysisLib.stages.frames.ecg_cursor import read_cursor
 from CIMTAnalysisLib.stages.frames.ecg_search import Mover
 from CIMTAnalysisLib.stages.frames.ecg_strip import REACH_PX, Reading, lay_out
+from CIMTAnalysisLib.training.samples import Samples, make_samples
 
 _ROWS = 2 * REACH_PX + 16
 _DECOY_SHARE = 0.2
@@ -26,35 +25,27 @@ _PEAK_SIGMA_S = 0.022
 _MIN_SIGMA_PX = 2.5
 
 
-@dataclass(frozen=True, eq=False)
-class Example:
-    strip: Picture
-    labels: NDArray[np.float32]
-    """Three rows: nearness to an R-peak, whether this is a live ECG, and whether the column counts."""
-
-
-def examples_from_clip(seed: tuple[int, int], folder: Path, left_out_styles: Sequence[str]) -> list[Example]:
-    """The right reading of one random clip and a wrong one; or two readings of a decoy."""
+def random_ecg_clip(
+    folder: Path, records: Sequence[str], left_out_styles: Sequence[str], seed: tuple[int, int]
+) -> EcgClip | None:
     rng = np.random.default_rng(seed)
     name = str(rng.choice(list(STYLES)))
     if name in left_out_styles:
-        return []
+        return None
     decoy = list(Decoy)[rng.integers(len(Decoy))] if rng.random() < _DECOY_SHARE else None
-    record = folder, str(rng.choice(mitbih_records(folder, held_out=False)))
-    made = ecg_clip(
-        rng,
-        name,
-        None if rng.random() < _FORMULA_SHARE else record,
-        _ROWS,
-        decoy,
-        int(rng.random() < _CHEST_LEAD_SHARE),
-    )
-    right: list[Example] = []
-    wrong: list[Example] = []
+    record = None if rng.random() < _FORMULA_SHARE else (folder, str(rng.choice(records)))
+    return ecg_clip(rng, name, record, _ROWS, decoy, int(rng.random() < _CHEST_LEAD_SHARE))
+
+
+def ecg_samples(made: EcgClip, rng: np.random.Generator) -> list[Samples]:
+    """The right reading of a clip and a wrong one, or two readings of a decoy. Each record is one column of a strip."""
+    decoy = not len(made.r_moments)
+    right: list[Samples] = []
+    wrong: list[Samples] = []
     for reading, strip in strips(list(made.clip.frames)):
         example = _no_ecg(reading, strip) if decoy else _label(made, reading, strip)
-        if example:
-            (right if example.labels[1].any() else wrong).append(example)
+        if example is not None:
+            (right if example["labels"][0, 1] else wrong).append(example)
         if right and (wrong or rng.random() < 0.5):
             break
     others = wrong[1:] if decoy else wrong
@@ -64,15 +55,15 @@ def examples_from_clip(seed: tuple[int, int], folder: Path, left_out_styles: Seq
     return examples
 
 
-def _false_lead(made: EcgClip, rng: np.random.Generator) -> Example:
-    """A frozen trace, read as if tissue near it were a marker: the costliest mistake, and too rare to wait for."""
+def _false_lead(made: EcgClip, rng: np.random.Generator) -> Samples:
+    """A frozen trace, read as if moving tissue were its marker. This mistake is costly, and too rare to wait for."""
     frames = list(made.clip.frames)
     row_px = np.clip(_ROWS * made.style.box[3] + rng.uniform(-90, 40), 0, _ROWS - 16)
     reading = read_cursor(frames, Mover(int(row_px), rng.uniform(1, 12)))
     return _no_ecg(reading, lay_out(frames, reading))
 
 
-def _label(made: EcgClip, reading: Reading, strip: Picture) -> Example | None:
+def _label(made: EcgClip, reading: Reading, strip: Picture) -> Samples | None:
     """None for a reading that is neither right nor plainly wrong."""
     clip, style = made.clip, made.style
     assert clip.frame_times_s is not None and clip.frame_rate_hz is not None
@@ -91,12 +82,15 @@ def _label(made: EcgClip, reading: Reading, strip: Picture) -> Example | None:
         drawn[made.r_moments > clip.frame_count - 1 + 1 / speed_px] = np.inf
     sigma_frames = max(_PEAK_SIGMA_S * clip.frame_rate_hz, _MIN_SIGMA_PX / speed_px)
     nearness = np.exp(-0.5 * ((reading.moments[:, None] - drawn) / sigma_frames) ** 2).max(axis=1)
-    return Example(strip, np.stack([nearness, np.ones_like(nearness), _counts(reading)]).astype(np.float32))
+    return _columns(reading, strip, nearness, is_ecg=True)
 
 
-def _no_ecg(reading: Reading, strip: Picture) -> Example:
-    return Example(strip, np.array([[0], [0], [1]], np.float32) * _counts(reading))
+def _no_ecg(reading: Reading, strip: Picture) -> Samples:
+    return _columns(reading, strip, np.zeros(len(reading.moments)), is_ecg=False)
 
 
-def _counts(reading: Reading) -> NDArray[np.bool_]:
-    return (reading.moments > -2.5) & (reading.moments < len(reading.present_px) + 1)
+def _columns(reading: Reading, strip: Picture, nearness: NDArray, is_ecg: bool) -> Samples:
+    """The labels are the nearness to an R-peak, whether this is a live ECG, and whether the column counts."""
+    counts = (reading.moments > -2.5) & (reading.moments < len(reading.present_px) + 1)
+    labels = np.column_stack([nearness, np.full_like(nearness, is_ecg), counts]).astype(np.float32)
+    return make_samples(pixels=strip.T, labels=labels, is_first=np.arange(len(labels)) == 0)

@@ -1,6 +1,7 @@
-"""What the survey network learns from: overviews, each column's labels, and the loss."""
+"""The samples and the loss of the ROI network."""
 
 from enum import IntEnum
+from functools import partial
 
 import numpy as np
 import torch
@@ -10,8 +11,12 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from CIMTAnalysisLib.clip import Picture, Region
 from CIMTAnalysisLib.geometry import depth_within
 from CIMTAnalysisLib.stages.default.artery import ROW_MM
-from CIMTAnalysisLib.stages.default.overview import MAP_STRIDE, Channel, make_overview
-from CIMTAnalysisLib.training.examples import Example, Truth
+from CIMTAnalysisLib.stages.default.overview import MAP_STRIDE, Channel, make_overview, network_input
+from CIMTAnalysisLib.stages.networks import Stage
+from CIMTAnalysisLib.training.augment import augmented_and_marked
+from CIMTAnalysisLib.training.default.unet import roi_network, unet_plan
+from CIMTAnalysisLib.training.examples import LabelKind, LabelledPicture
+from CIMTAnalysisLib.training.samples import Samples, make_samples
 
 SHAPE = (224, 160)
 """Rows and columns of a training overview: 34 mm deep and 48 mm wide."""
@@ -24,7 +29,7 @@ SURE_PLAQUE_MM = 1.2
 """The real masks also outline evenly thickened wall, so a lower plaque counts as neither plaque nor free of it."""
 
 
-class Label(IntEnum):
+class RoiLabel(IntEnum):
     """The rows of a sample's labels, which have a value for each column of the maps. NaN is 'not known'."""
 
     FAR = 0
@@ -36,21 +41,22 @@ class Label(IntEnum):
     NEAR_PLAQUE = 6
 
 
-def roi_samples(example: Example, marked: Picture, rng: np.random.Generator) -> list[tuple[Picture, np.ndarray]]:
+def roi_samples(original: LabelledPicture, rng: np.random.Generator) -> list[Samples]:
+    example, marked = augmented_and_marked(original, rng)
     if example.far_px is not None and example.near_px is None:
         return []
     region, shows_artery = _field_of_view(example, rng)
-    if example.truth is not Truth.EXACT and rng.random() < 0.04:
+    if example.kind is not LabelKind.EXACT and rng.random() < 0.04:
         # Turned on its side, a real picture has real texture and no artery lengthwise.
         marked, shows_artery = np.ascontiguousarray(marked.T), False
         region = Region(0, 0, marked.shape[1], marked.shape[0], example.spacing_mm)
     overview = make_overview(marked, region)
-    labels = np.zeros((len(Label), len(overview.x_px)), np.float32)
+    labels = np.zeros((len(RoiLabel), len(overview.x_px)), np.float32)
     if shows_artery:
         assert example.far_px is not None and example.near_px is not None
         x_px, step_px = overview.x_px, overview.y_px[1] - overview.y_px[0]
         far, near = (np.interp(x_px, *curve.T) for curve in (example.far_px, example.near_px))
-        labels[[Label.FAR, Label.NEAR]] = (np.array([far, near]) - overview.y_px[0]) / step_px
+        labels[[RoiLabel.FAR, RoiLabel.NEAR]] = (np.array([far, near]) - overview.y_px[0]) / step_px
         first, last = (
             max(example.far_px[0, 0], example.near_px[0, 0]),
             min(example.far_px[-1, 0], example.near_px[-1, 0]),
@@ -58,16 +64,20 @@ def roi_samples(example: Example, marked: Picture, rng: np.random.Generator) -> 
         known = (first <= x_px) & (x_px <= last) & (far < region.y1) & (near > region.y0 - 3 * step_px)
         lit = np.interp(x_px, np.arange(marked.shape[1]), np.percentile(example.picture[::4], 85, axis=0)) > 4
         in_view = (region.x0 <= x_px) & (x_px < region.x1) & (known | lit)
-        labels[Label.ARTERY] = np.where(in_view, np.where(known, 1, np.nan), 0)
-        labels[Label.BULB] = np.nan if example.bulb_side is None else 0
+        labels[RoiLabel.ARTERY] = np.where(in_view, np.where(known, 1, np.nan), 0)
+        labels[RoiLabel.BULB] = np.nan if example.bulb_side is None else 0
         if example.bulb_side and example.bulb_px is not None:
             beyond_mm = (x_px - example.bulb_px[0, 0]) * example.spacing_mm[0] * example.bulb_side
-            labels[Label.BULB] = expit(beyond_mm / ORIGIN_SOFTNESS_MM)
-        for row, plaque_px in ((Label.FAR_PLAQUE, example.far_plaque_px), (Label.NEAR_PLAQUE, example.near_plaque_px)):
+            labels[RoiLabel.BULB] = expit(beyond_mm / ORIGIN_SOFTNESS_MM)
+        for row, plaque_px in (
+            (RoiLabel.FAR_PLAQUE, example.far_plaque_px),
+            (RoiLabel.NEAR_PLAQUE, example.near_plaque_px),
+        ):
             height = np.nan if plaque_px is None else depth_within(plaque_px, x_px) / step_px
             labels[row] = np.where((height > 0) & (height < SURE_PLAQUE_MM / ROW_MM), np.nan, height)
     sample = _fitted(overview.pixels, labels, rng)
-    return [_inverted(*sample) if rng.random() < INVERTED_SHARE else sample]
+    pixels, labels = _inverted(*sample) if rng.random() < INVERTED_SHARE else sample
+    return [make_samples(pixels=pixels[None, None], labels=labels[None])]
 
 
 def roi_loss(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
@@ -96,15 +106,18 @@ def roi_loss(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
     return torch.stack(losses).sum()
 
 
+roi_plan = partial(unet_plan, Stage.ROI, roi_network, network_input, roi_loss)
+
+
 def _inverted(pixels: Picture, labels: np.ndarray) -> tuple[Picture, np.ndarray]:
     """The lower wall still counts as the far one, so that the artery is found and the fault can be named."""
-    labels[[Label.FAR, Label.NEAR]] = SHAPE[0] / MAP_STRIDE - 1 - labels[[Label.NEAR, Label.FAR]]
-    labels[[Label.FAR_PLAQUE, Label.NEAR_PLAQUE]] = labels[[Label.NEAR_PLAQUE, Label.FAR_PLAQUE]]
-    labels[Label.INVERTED] = 1
+    labels[[RoiLabel.FAR, RoiLabel.NEAR]] = SHAPE[0] / MAP_STRIDE - 1 - labels[[RoiLabel.NEAR, RoiLabel.FAR]]
+    labels[[RoiLabel.FAR_PLAQUE, RoiLabel.NEAR_PLAQUE]] = labels[[RoiLabel.NEAR_PLAQUE, RoiLabel.FAR_PLAQUE]]
+    labels[RoiLabel.INVERTED] = 1
     return pixels[::-1], labels
 
 
-def _field_of_view(example: Example, rng: np.random.Generator) -> tuple[Region, bool]:
+def _field_of_view(example: LabelledPicture, rng: np.random.Generator) -> tuple[Region, bool]:
     """The whole picture, a zoom on the artery, or the tissue above or below it; and whether the artery shows."""
     height, width = example.picture.shape
     x_mm, y_mm = example.spacing_mm
@@ -130,10 +143,10 @@ def _fitted(pixels: Picture, labels: np.ndarray, rng: np.random.Generator) -> tu
     """Cropped or padded to `SHAPE`, at a random place that keeps the artery."""
     spare = (np.array(pixels.shape) - SHAPE) // MAP_STRIDE
     top, left = rng.integers(np.minimum(spare, 0), np.maximum(spare, 0) + 1)
-    if spare[0] > 0 and np.any(labels[Label.ARTERY] == 1):
-        middle = labels[:2, labels[Label.ARTERY] == 1].mean()
+    if spare[0] > 0 and np.any(labels[RoiLabel.ARTERY] == 1):
+        middle = labels[:2, labels[RoiLabel.ARTERY] == 1].mean()
         top = int(np.clip(middle - rng.uniform(0.3, 0.7) * SHAPE[0] / MAP_STRIDE, 0, spare[0]))
-    labels[[Label.FAR, Label.NEAR]] -= top
+    labels[[RoiLabel.FAR, RoiLabel.NEAR]] -= top
     margin = max(SHAPE)
     # Most screens are black around the picture, but not all.
     surround = rng.integers(256) if rng.random() < 0.15 else 0

@@ -1,13 +1,25 @@
-"""The default set's networks for stages 2 and 3."""
+"""The default method's networks for stages 2 and 3, and how they are trained."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import pairwise
+from pathlib import Path
 
 import torch
 from torch import nn
 
 from CIMTAnalysisLib.stages.default.interfaces import CHANNELS
 from CIMTAnalysisLib.stages.default.overview import MAP_STRIDE, Channel
+from CIMTAnalysisLib.stages.networks import Stage
+from CIMTAnalysisLib.training.default.schedule import (
+    Schedule,
+    learning_rates,
+    make_optimiser,
+    mirror_half,
+    new_grey_maps,
+)
+from CIMTAnalysisLib.training.export import read_weights
+from CIMTAnalysisLib.training.loop import TrainingPlan
+from CIMTAnalysisLib.training.samples import SamplePool
 
 
 def _conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
@@ -42,3 +54,26 @@ def roi_network() -> UNet:
 
 def interface_network() -> UNet:
     return UNet((16, 32, 48, 64, 64), max(channels.stop for channels in CHANNELS.values()))
+
+
+def unet_plan(
+    stage: Stage,
+    build: Callable[[], UNet],
+    prepare: Callable[[torch.Tensor], torch.Tensor],
+    loss: Callable[..., torch.Tensor],
+    schedule: Schedule,
+    pools: Mapping[str, SamplePool],
+    start: Path | None = None,
+    held_out: Collection[str] = (),
+) -> TrainingPlan:
+    """Training begins with the weights of the model set in `start`, or else with random ones."""
+    network, samples = build(), {name: pools[name].read(held_out) for name in schedule.batch}
+    if start is not None:
+        network.load_state_dict(read_weights(start, stage))
+
+    def batch(_: int) -> list[torch.Tensor]:
+        pixels, *labels = mirror_half(*schedule.draw(samples))
+        return [prepare(new_grey_maps(pixels)).flatten(0, 1)[:, None], *labels]
+
+    rates = learning_rates(schedule.rate, schedule.steps)
+    return TrainingPlan(stage, network, make_optimiser(network), rates, batch, loss, max_gradient_norm=2.0)

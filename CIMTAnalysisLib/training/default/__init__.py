@@ -1,0 +1,1 @@
+"""Training the small fully convolutional networks of the default method."""
