@@ -16,7 +16,7 @@ from slicer.ScriptedLoadableModule import (
 
 # Installed, the library lies beside this file; in a checkout, one folder up.
 _ROOT = next(folder for folder in Path(__file__).resolve().parents[:2] if (folder / "CIMTAnalysisLib").is_dir())
-# First, so that a copy which pip installed, of any version and without the panel's resources, is not taken instead.
+# It goes first on the path, because pip may have installed another version, which also lacks the panel's resources.
 sys.path[:] = [str(_ROOT), *(folder for folder in sys.path if folder != str(_ROOT))]
 
 from CIMTAnalysisLib.scene.logic import Logic  # noqa: E402
@@ -29,7 +29,9 @@ class CIMTAnalysis(ScriptedLoadableModule):
 
         parent.title = _("CIMT Analysis")
         parent.categories = [translate("qSlicerAbstractCoreModule", "Quantification")]
-        parent.dependencies = ["Markups", "Plots", "Sequences", "Tables"]
+        # Dependencies would load early and register their file readers first: Sequences would then claim every .mrb
+        # scene. The modules that we use are all loaded before anyone can open ours.
+        parent.dependencies = []
         parent.contributors = ["The CIMTAnalysis contributors"]
         parent.helpText = _(
             "Measures carotid intima-media thickness (IMT) in an ultrasound loop or still. Open a clip, press Analyze, "
@@ -50,24 +52,24 @@ class CIMTAnalysisLogic(Logic, ScriptedLoadableModuleLogic):
 class CIMTAnalysisWidget(ScriptedLoadableModuleWidget):
     def setup(self) -> None:
         super().setup()
-        from CIMTAnalysisLib.panel.shell import Shell
+        from CIMTAnalysisLib.panel.loader import PanelLoader
 
         self.logic = CIMTAnalysisLogic()
-        self.shell = Shell(self.logic)
-        self.ui = self.shell.ui
-        self.layout.addWidget(self.shell.widget)
-        # After a reload, the module is already on show.
+        self.loader = PanelLoader(self.logic)
+        self.ui = self.loader.ui
+        self.layout.addWidget(self.loader.widget)
+        # After a reload, the module is already shown.
         if self.parent.isEntered:
             self.enter()
 
     def enter(self) -> None:
-        self.shell.set_entered(True)
+        self.loader.set_entered(True)
 
     def exit(self) -> None:
-        self.shell.set_entered(False)
+        self.loader.set_entered(False)
 
     def cleanup(self) -> None:
-        self.shell.close()
+        self.loader.close()
 
 
 class CIMTAnalysisTest(ScriptedLoadableModuleTest):

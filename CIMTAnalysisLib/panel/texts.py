@@ -3,9 +3,9 @@
 from slicer.i18n import tr as _
 
 from CIMTAnalysisLib.clip import Spacing
-from CIMTAnalysisLib.pipeline import FrameSource, Protocol, Result, RoiSource, Status
-from CIMTAnalysisLib.scene.origin import Scale, ScaleSource
-from CIMTAnalysisLib.scene.state import State
+from CIMTAnalysisLib.pipeline import FrameSource, Options, Protocol, Result, RoiSource, Status
+from CIMTAnalysisLib.scene.clips.calibration import CalibrationSource, NodeCalibration
+from CIMTAnalysisLib.scene.storage.state import AnalysisState
 
 NO_VALUE = "\N{EN DASH}"
 
@@ -23,29 +23,37 @@ def status(value: Status) -> str:
     return {Status.MEASURED: _("Measured"), Status.REVIEW: _("Needs review"), Status.REFUSED: _("Refused")}[value]
 
 
-def calibration(scale: Scale | None) -> str:
-    if scale is None:
-        return _("None. Type the spacing below, or draw a line of known length.")
-    text = {
-        ScaleSource.USER: _("{spacing} mm a pixel, set by you"),
-        ScaleSource.FILE: _("{spacing} mm a pixel, from the clip's header"),
-        ScaleSource.NODE: _("{spacing} mm a pixel, from the volume's spacing"),
-    }[scale.source].format(spacing=_spacing(scale.spacing_mm))
-    if scale.source is ScaleSource.FILE or scale.file_spacing_mm is None:
-        return text
-    return _("{calibration} (the header says {spacing})").format(
-        calibration=text, spacing=_spacing(scale.file_spacing_mm)
-    )
+def calibration(used: NodeCalibration | None) -> str:
+    if used is None:
+        return _("Calibration: none")
+    return {
+        CalibrationSource.USER: _("Calibration: {spacing} mm per pixel, set by you"),
+        CalibrationSource.FILE: _("Calibration: {spacing} mm per pixel, from the file"),
+        CalibrationSource.NODE: _("Calibration: {spacing} mm per pixel, from the volume"),
+    }[used.source].format(spacing=_spacing(used.spacing_mm))
+
+
+def calibration_note(used: NodeCalibration | None) -> str:
+    if used is None:
+        return _("Type the pixel size, or draw a line of known length.")
+    if used.source is CalibrationSource.FILE or used.file_spacing_mm is None:
+        return ""
+    return _("The file's header says {spacing} mm per pixel.").format(spacing=_spacing(used.file_spacing_mm))
+
+
+def options_heading(options: Options) -> str:
+    text = _("Options: {protocol}, every frame") if options.every_frame else _("Options: {protocol}")
+    return text.format(protocol=options.protocol.name)
 
 
 def reasons(result: Result) -> str:
     """The pipeline's own words, except where they point to an option of the command."""
-    ours = {"uncalibrated": _("The clip has no calibration. Type the spacing, or draw a line of known length.")}
+    ours = {"uncalibrated": _("The clip has no calibration. Type the pixel size, or draw a line of known length.")}
     return "\n".join(ours.get(code, reason) for code, reason in zip(result.reason_codes, result.reasons, strict=True))
 
 
-def details(state: State) -> str:
-    """What was really measured; after an earlier stage alone, what it found."""
+def details(state: AnalysisState) -> str:
+    """What was measured, or which frames were found if the run stopped before the last stage."""
     result = state.result
     if result is None:
         return "" if state.selection is None else _frames(state.selection.frame_source, state.frames)
@@ -76,15 +84,22 @@ def cycle(result: Result) -> str:
         (_("Distensibility {value:.4f} /kPa"), result.distensibility_per_kpa),
         (_("Compliance {value:.3f} mm²/kPa"), result.compliance_mm2_per_kpa),
         (_("Beta {value:.1f}"), result.beta),
-        (_("Whole beats: {value}"), len(result.beats)),
+        (_("Whole beats: {value}"), sum(bool(beat.whole) for beat in result.beats) or None),
         (_("Frames lost: {value}"), len(result.lost_frames) or None),
     )
-    # Spaces that do not break keep each value with its name.
+    # Non-breaking spaces keep each value with its name.
     found = (text.format(value=value).replace(" ", "\N{NO-BREAK SPACE}") for text, value in values if value is not None)
     return "\N{NO-BREAK SPACE}· ".join(found)
 
 
-def corrections(state: State) -> str:
+def diameter_status(result: Result) -> str:
+    """The doubts that concern only the diameters, the distension and the stiffness, and not the IMT."""
+    if not result.diameter_reasons or result.diameter_status is None:
+        return ""
+    return "\n".join([_("Diameters: {status}").format(status=status(result.diameter_status)), *result.diameter_reasons])
+
+
+def corrections(state: AnalysisState) -> str:
     made = state.corrections
     marked = [pin.frame for pin in made.pins] + [tracing.frame for tracing in made.tracings]
     dormant = sum(frame not in state.frames for frame in marked)
@@ -103,7 +118,7 @@ def corrections(state: State) -> str:
 def frame_position(frame: int, frames: tuple[int, ...]) -> str:
     if frame not in frames:
         return _("Frame {frame}").format(frame=frame)
-    text = _("Frame {frame}: end-diastolic frame {number} of {count}")
+    text = _("Frame {frame}: end-diastole {number} of {count}")
     return text.format(frame=frame, number=frames.index(frame) + 1, count=len(frames))
 
 

@@ -1,1 +1,13 @@
-"""Analyses in a Slicer scene. Only `logic`, `packages` and `layouts` can be imported before OpenCV is installed."""
+"""Analyses in a Slicer scene.
+
+    logic      the scripting interface
+    review     the clip that a cohort's review has reached
+    workspace  the analyses of the open scene
+    analysis   one clip's analysis, which joins the four folders below
+    editing/   turns drags, clicks and buttons into corrections
+    display/   markups, plots, layouts and the slice view
+    storage/   what a saved scene holds
+    clips/     the user's sequence or volume, and its calibration
+
+`logic`, `packages`, `mrml`, `storage.nodes` and `display.layouts` can be imported before OpenCV is installed.
+"""

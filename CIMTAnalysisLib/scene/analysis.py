@@ -1,6 +1,7 @@
 """One clip in the scene: its state, the pipeline that changes it, and the nodes that show it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,68 +14,84 @@ from CIMTAnalysisLib.clip import Clip
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import Analyzer, Box, Corrections, Options, Placement, Progress, Result
 from CIMTAnalysisLib.report import write_results
-from CIMTAnalysisLib.scene import charts, dragging
-from CIMTAnalysisLib.scene.image import Image
-from CIMTAnalysisLib.scene.markups import Markups
-from CIMTAnalysisLib.scene.mrml import Node, Observers
-from CIMTAnalysisLib.scene.origin import (
-    Origin,
-    Scale,
-    ScaleSource,
-    describe,
+from CIMTAnalysisLib.scene.clips.calibration import (
+    CalibrationSource,
+    NodeCalibration,
+    calibrated_clip,
+    calibration_of,
     read_pixels,
-    recover_origin,
     same_spacing,
-    scale_of,
 )
-from CIMTAnalysisLib.scene.owned import Owned
-from CIMTAnalysisLib.scene.sketch import Part, sketch
-from CIMTAnalysisLib.scene.state import State, read_state, write_state
+from CIMTAnalysisLib.scene.clips.clip_node import ClipNode
+from CIMTAnalysisLib.scene.clips.header import SourceHeader, read_source_header, source_file
+from CIMTAnalysisLib.scene.display import charts, slice_view
+from CIMTAnalysisLib.scene.display.markups import Markups
+from CIMTAnalysisLib.scene.display.shapes import MarkupRole, shapes_of
+from CIMTAnalysisLib.scene.editing import dragging
+from CIMTAnalysisLib.scene.mrml import Node, Observers, call_later
+from CIMTAnalysisLib.scene.storage.nodes import AnalysisNodes
+from CIMTAnalysisLib.scene.storage.state import AnalysisState, read_state, write_state
 from CIMTAnalysisLib.stages.models import load_models
 from CIMTAnalysisLib.stages.networks import Stage
 
 MAX_UNDO_STEPS = 100
+
+Work = Callable[[Progress | None], object]
+"""Something that may take a while. It reports to the progress callback, which may cancel it."""
 
 
 class Cancelled(Exception):
     """Raised by a progress callback to stop the work. The state stays as it was."""
 
 
-class Owner(Protocol):
+class AnalysisOwner(Protocol):
     def changed(self, analysis: "Analysis") -> None: ...
     def frame_changed(self, analysis: "Analysis") -> None: ...
     def forget(self, analysis: "Analysis") -> None: ...
-    def perform(self, work: Callable[[Progress | None], object]) -> None: ...
+    def perform(self, work: Work) -> None: ...
 
 
 class Analysis:
-    """Get one from the logic class or the workspace, which keep one for each clip."""
+    """One clip's analysis. `CIMTAnalysisLogic.analysis` returns it; there is only one for each clip.
 
-    def __init__(self, node: Node, owner: Owner) -> None:
-        self.image = Image(node)
-        self.nodes = Owned(self.image)
+    Attributes
+    ----------
+    state : AnalysisState
+        The options, the corrections, and what the stages found.
+    image : ClipNode
+        The clip's node. `image.go_to(frame)` shows a frame.
+
+    Examples
+    --------
+    >>> analysis = logic.analysis(logic.load_sample())
+    >>> analysis.run(stage=Stage.FRAMES)
+    >>> analysis.image.go_to(analysis.state.frames[0])
+    """
+
+    def __init__(self, node: Node, owner: AnalysisOwner) -> None:
+        self.image = ClipNode(node)
+        self.nodes = AnalysisNodes(node)
         self.closed = False
-        self.rule: Callable[[State], State] = lambda state: state
+        self.rule: Callable[[AnalysisState], AnalysisState] = lambda state: state
         """Each change passes through this before it is computed. It may alter the change, or refuse it by raising."""
         self.overview_px: Box | None = None
-        """The part of the picture that is worth showing, if not all of it."""
+        """The part of the picture to show when the view is not zoomed to the vessel, if not all of it."""
+        self.zoomed = True
+        """False while the view shows the whole picture."""
         self._owner = owner
-        self._busy = False
+        self._busy = self._dragging = False
+        self._header_file: Path | None = None
         self._observers = Observers()
         self._pixels: tuple[object, Clip] | None = None
         self._analyzer: tuple[object, Analyzer] | None = None
         self._stored = None if self.nodes.state_node is None else read_state(self.nodes.state_node)
-        self.state = self._stored or State(origin=recover_origin(self.image))
-        self.markups = Markups(self.image, self.nodes, sketch(self.state, self.image.frame_count))
+        self.state = self._stored or AnalysisState()
+        self.markups = Markups(self.image, self.nodes, shapes_of(self.state, self.image.frame_count))
         self._drawn_at = self.image.pixel_to_local(0).tolist()
         self._followed: object = None
-        origin = self.state.origin
-        if self._stored is None and (origin.frame_count == self.image.frame_count or origin.print_spacing_mm):
-            # Saving a scene cuts the link to the file, so what it said is kept from the start.
-            self._store(self.state)
-        elif self.state.stage is not None and self.image.volume is not None:
-            # While nothing was watching, markups could be dragged without any effect on the result.
-            self.markups.draw(self.markups.sketch, everything=True)
+        if self.state.stage is not None and self.image.volume is not None:
+            self.markups.restyle()
+            self.markups.draw(self.markups.shapes, everything=True)
         self.watch()
 
     @property
@@ -83,7 +100,7 @@ class Analysis:
 
     @property
     def blind(self) -> bool:
-        """Show no values, for a reading that must not lean on them. A saved scene remembers it."""
+        """Whether all values are hidden, as in a blind audit. A saved scene remembers it."""
         return self.state.blind
 
     @blind.setter
@@ -91,15 +108,15 @@ class Analysis:
         self._store(replace(self.state, blind=blind))
 
     @property
-    def scale(self) -> Scale | None:
-        return scale_of(self.image, self.state.origin, self.state.options.spacing_mm)
+    def calibration(self) -> NodeCalibration | None:
+        return calibration_of(self.image, self.state.header, self.state.options.spacing_mm)
 
     @property
     def outdated(self) -> bool:
         """Whether the node has been rescaled, cropped or trimmed since it was measured."""
         if self.result is None:
             return False
-        now = self._stamped(self.state)
+        now = self._with_size_and_spacing(self.state)
         return now.shape != self.state.shape or not same_spacing(now.spacing_mm, self.state.spacing_mm)
 
     def run(
@@ -109,15 +126,16 @@ class Analysis:
         # Looking for edited pixels takes too long to do at every drag.
         if self._pixels is not None and self._pixels[0] != self.image.pixel_stamp():
             self._pixels = self._analyzer = None
+        self._read_header()
         self._compute(replace(self.state, options=options or self.state.options, stage=stage), progress)
 
     def suggest(self, options: Options) -> None:
-        """Options to start from, for a clip that has none of its own yet. The scene is left as it is."""
+        """Give these options to a clip that has none of its own yet. Nothing is stored in the scene."""
         if self.state.stage is None and self.state.options == Options():
             self.state = replace(self.state, options=options)
 
     def set_options(self, options: Options, progress: Progress | None = None) -> None:
-        """Whatever has been run is run again."""
+        """Change the options, and run again the stages that have been run."""
         self._compute(replace(self.state, options=options), progress)
 
     def correct(self, corrections: Corrections, progress: Progress | None = None) -> None:
@@ -126,10 +144,8 @@ class Analysis:
         if corrections == state.corrections:
             return
         stage = state.stage or Stage.FRAMES
-        if stage is Stage.FRAMES and (corrections.bulb, corrections.roi) != (
-            state.corrections.bulb,
-            state.corrections.roi,
-        ):
+        placed = (corrections.bulb, corrections.roi) != (state.corrections.bulb, state.corrections.roi)
+        if stage is Stage.FRAMES and placed:
             stage = Stage.ROI if state.stage else Stage.INTERFACES
         if not set(corrections.tracings) <= set(state.corrections.tracings):
             stage = Stage.INTERFACES
@@ -143,22 +159,24 @@ class Analysis:
 
     def restore(self, options: Options, corrections: Corrections, result: Result | None) -> None:
         """Show a result that was measured elsewhere, without measuring again."""
-        origin = self.state.origin
-        state = self._stamped(State(origin, _as_typed(options, origin), corrections, blind=self.blind))
+        header = self.state.header
+        state = self._with_size_and_spacing(
+            AnalysisState(header, _without_fallback(options, header), corrections, blind=self.blind)
+        )
         if result is not None:
             state = _with_result(replace(state, stage=Stage.INTERFACES), result)
-        self._show(state)
+        self._display(state)
 
     def adopt(self, clip: Clip) -> None:
-        """Take the pixels and the facts from the clip that the node was just made of."""
+        """Take the pixels and the header from the clip that the node was just made from, instead of from the node."""
         self._pixels = self.image.pixel_stamp(), clip
-        self._store(replace(self.state, origin=Origin.of(clip, clip.source)))
+        self._store(replace(self.state, header=SourceHeader.of(clip, clip.source)))
 
     def clip(self) -> Clip:
         stamp = self.image.pixel_stamp()
         if self._pixels is None or self._pixels[0] != stamp:
             self._pixels = stamp, read_pixels(self.image)
-        return describe(self._pixels[1], self.image, self.state.origin)
+        return calibrated_clip(self._pixels[1], self.image, self.state.header)
 
     def export(self, folder: Path) -> list[Path]:
         """Write the files that `cimt analyze --out` writes."""
@@ -166,36 +184,57 @@ class Analysis:
             raise CimtError(_("There is no up-to-date result to export. Analyze the clip first."), "no_result")
         return write_results(folder, [(self.result, self.clip())])
 
+    def show(self, view_name: str = slice_view.MAIN_VIEW) -> None:
+        """Show the first end-diastolic frame, zoomed to the vessel. Before an analysis, show the whole picture."""
+        frames = self.state.frames
+        self.markups.hide(False)
+        self.zoom(True, min(frames[0], self.image.frame_count - 1) if frames else self.image.frame, view_name)
+
+    def zoom(self, to_vessel: bool, frame: int, view_name: str = slice_view.MAIN_VIEW) -> None:
+        box_px = slice_view.vessel_box(self.markups.shapes, self.state.spacing_mm, frame) if to_vessel else None
+        self.zoomed = box_px is not None
+        slice_view.show(self.image, frame, box_px or self.overview_px, view_name)
+
     def watch(self) -> None:
-        """Observe the nodes that there are now."""
-        self._observers.clear()
-        browser, volume = self.image.browser, self.image.volume
+        """Observe the nodes that the clip and its markups have now."""
+        self._read_header()
+        observers, browser, volume = self._observers, self.image.browser, self.image.volume
+        observers.clear()
         if browser is not None:
-            self._observers.add(browser, "ModifiedEvent", self.follow)
+            observers.add(browser, "ModifiedEvent", self.follow)
         if volume is not None:
-            self._observers.add(volume, "ModifiedEvent", self.follow)
-            self._observers.add(volume, volume.TransformModifiedEvent, self._moved)
-        for part in Part:
-            for node in self.markups.nodes(part):
-                self._observers.add(node, node.PointEndInteractionEvent, partial(self._touched, part, node, True))
+            observers.add(volume, "ModifiedEvent", self.follow)
+            observers.add(volume, volume.TransformModifiedEvent, self._moved)
+        for role in MarkupRole:
+            for node in self.markups.nodes(role):
+                observers.add(node, "AnyEvent", self.repair_later)
+                observers.add(node, node.PointStartInteractionEvent, self._drag_started)
+                observers.add(node, node.PointEndInteractionEvent, partial(self._edited, role, node, True))
                 if (display := node.GetDisplayNode()) is not None:
-                    self._observers.add(display, display.ActionEvent, partial(self._touched, part, node, False))
+                    observers.add(display, display.ActionEvent, partial(self._edited, role, node, False))
+                    observers.add(display, "ModifiedEvent", self._hovered)
+
+    def repair_later(self, *_event: Any) -> None:
+        """A markup may have been deleted, or edited in another module. If so, it is drawn again as it was measured."""
+        if not self._busy:
+            call_later(self._repair)
 
     def observes(self, node: Node) -> bool:
         return node in self._observers
 
     def follow(self, *_event: Any) -> None:
-        """Keep up with the frame on show, and with the image's place."""
+        """Keep up with the shown frame, and with the clip's position in the scene."""
         if self.closed or self._busy or slicer.mrmlScene.IsBatchProcessing() or self.image.volume is None:
             return
         if self.image.is_empty:
             self._owner.forget(self)
             return
+        self._read_header()
         place = self.image.pixel_to_local(0).tolist()
         if self.state.stage is not None and place != self._drawn_at:
-            self._show(self.state)
+            self._display(self.state)
         elif (self.image.frame, self.image.shape, place) != self._followed:
-            self._show_frame()
+            self._display_frame()
             self._owner.frame_changed(self)
 
     def close(self) -> None:
@@ -204,27 +243,64 @@ class Analysis:
         self._pixels = self._analyzer = None
         self.markups.remove_tracked()
 
+    def _read_header(self) -> None:
+        """Slicer gives a node its file only after adding it to the scene, so this is tried until there is a file."""
+        if self._stored is not None or self._header_file is not None or self.image.is_empty:
+            return
+        self._header_file = source_file(self.image)
+        if self._header_file is not None:
+            header = read_source_header(self._header_file)
+            self.state = replace(self.state, header=header)
+            if header.frame_count == self.image.frame_count or header.print_spacing_mm:
+                # Saving a scene cuts the link to the file, so the header is stored even before an analysis.
+                self._store(self.state)
+                self._owner.changed(self)
+
+    def _repair(self) -> None:
+        if self.closed or self._busy or self._dragging or slicer.mrmlScene.IsBatchProcessing():
+            return
+        if self.image.volume is not None and not self.image.is_empty and not self.markups.intact():
+            with self._while_busy():
+                self.markups.draw(shapes_of(self.state, self.image.frame_count), everything=True)
+            self.watch()
+
+    def _hovered(self, display: Node, _event: str) -> None:
+        # A view makes its markup widgets anew now and then, but the mouse always hovers before it presses.
+        if display.HasActiveComponent():
+            dragging.allow_only_drags(display, self.image)
+
+    def _drag_started(self, *_event: Any) -> None:
+        self._dragging = True
+
     def _moved(self, *_event: Any) -> None:
         self.markups.follow_image()
         self._owner.frame_changed(self)
 
-    def _touched(self, part: Part, node: Node, dragged: bool, *_event: Any) -> None:
+    def _edited(self, role: MarkupRole, node: Node, dragged: bool, *_event: Any) -> None:
         def work(progress: Progress | None) -> None:
-            frame = self.markups.frame_of(part, node)
-            drawn = self.markups.sketch[part].get(frame, ())
+            frame = self.markups.frame_of(role, node)
+            drawn = self.markups.shapes[role].get(frame, ())
             if dragged:
-                self.correct(dragging.after_drag(self.state, self.image, frame, part, drawn, node), progress)
+                self.correct(dragging.after_drag(self.state, self.image, frame, role, drawn, node), progress)
             else:
-                self.correct(dragging.after_double_click(self.state, frame, part, drawn, node), progress)
+                self.correct(dragging.after_double_click(self.state, frame, role, drawn, node), progress)
 
-        before = self.state
         self._owner.perform(work)
-        if self.state is before and not self.closed:
-            # The drag failed or was cancelled, so the markup goes back to what was measured.
-            self.markups.draw(self.markups.sketch)
+        self._dragging = False
+        # If the work failed or was cancelled, the markup goes back to what was measured.
+        self._repair()
 
-    def _compute(self, state: State, progress: Progress | None) -> None:
-        """The new state is taken whole or not at all."""
+    @contextmanager
+    def _while_busy(self) -> Iterator[None]:
+        """The events that our own work causes are ignored."""
+        self._busy = True
+        try:
+            yield
+        finally:
+            self._busy = False
+
+    def _compute(self, state: AnalysisState, progress: Progress | None) -> None:
+        """Run the stages for a changed state, and show it. After an error or a cancellation, the old state stays."""
         if self._busy:
             raise CimtError(_("This clip is being analyzed. Wait, or cancel."), "busy")
 
@@ -235,20 +311,17 @@ class Analysis:
             if self.closed:
                 raise Cancelled
 
-        self._busy = True
-        try:
+        with self._while_busy():
             step(0.0)
-            state = self.rule(replace(state, options=_as_typed(state.options, state.origin)))
+            state = self.rule(replace(state, options=_without_fallback(state.options, state.header)))
             if state.stage is not None:
                 state = self._through_stages(state, step)
             step(1.0)
-        finally:
-            self._busy = False
-        self._show(state)
+        self._display(state)
 
-    def _through_stages(self, state: State, progress: Progress) -> State:
+    def _through_stages(self, state: AnalysisState, progress: Progress) -> AnalysisState:
         analyzer, corrections = self._analyzer_for(state.options), state.corrections
-        state = self._stamped(replace(state, selection=None, placements=(), result=None, refusal=None))
+        state = self._with_size_and_spacing(replace(state, selection=None, placements=(), result=None, refusal=None))
         if state.stage is Stage.INTERFACES:
             state = _with_result(state, analyzer.run(corrections, progress))
         try:
@@ -261,54 +334,51 @@ class Analysis:
             state = replace(state, refusal=str(error))
         return state
 
-    def _stamped(self, state: State) -> State:
-        scale = scale_of(self.image, state.origin, state.options.spacing_mm)
-        return replace(state, spacing_mm=scale.spacing_mm if scale else None, shape=self.image.shape)
+    def _with_size_and_spacing(self, state: AnalysisState) -> AnalysisState:
+        calibration = calibration_of(self.image, state.header, state.options.spacing_mm)
+        return replace(state, spacing_mm=calibration.spacing_mm if calibration else None, shape=self.image.shape)
 
     def _analyzer_for(self, options: Options) -> Analyzer:
-        scale = scale_of(self.image, self.state.origin, options.spacing_mm)
-        if scale is not None and scale.source is ScaleSource.NODE and scale.file_spacing_mm is not None:
+        calibration = calibration_of(self.image, self.state.header, options.spacing_mm)
+        if calibration and calibration.source is CalibrationSource.NODE and calibration.file_spacing_mm is not None:
             # A node that was rescaled contradicts its file, as a typed spacing would.
-            options = replace(options, spacing_mm=scale.spacing_mm)
-        key = options, load_models(options.models), scale, self.image.shape, self.image.name
+            options = replace(options, spacing_mm=calibration.spacing_mm)
+        key = options, load_models(options.models), calibration, self.image.shape, self.image.name
         if self._analyzer is None or self._analyzer[0] != key:
             self._analyzer = key, Analyzer(self.clip(), options)
         return self._analyzer[1]
 
-    def _store(self, state: State) -> None:
+    def _store(self, state: AnalysisState) -> None:
         write_state(self.nodes.ensure_state_node(), state, self._stored)
         self.state = self._stored = state
 
-    def _show(self, state: State) -> None:
-        self._busy = True
-        try:
+    def _display(self, state: AnalysisState) -> None:
+        with self._while_busy():
             self.image.ensure_volume()
             self._store(state)
+            self.markups.hidden = False
             place, self._drawn_at = self._drawn_at, self.image.pixel_to_local(0).tolist()
-            self.markups.draw(sketch(state, self.image.frame_count), everything=place != self._drawn_at)
+            self.markups.draw(shapes_of(state, self.image.frame_count), everything=place != self._drawn_at)
             plotted = replace(state, result=None) if self.blind else state
             charts.draw_table(self.nodes, plotted.result)
             charts.draw_charts(self.nodes, plotted)
-            self._show_frame()
-        finally:
-            self._busy = False
+            self._display_frame()
         self.watch()
         self._owner.changed(self)
 
-    def _show_frame(self) -> None:
+    def _display_frame(self) -> None:
         frame = self.image.frame
         self._followed = frame, self.image.shape, self.image.pixel_to_local(0).tolist()
-        tracked = () if self.result is None else self.result.tracked_frames
-        self.markups.draw_tracked(self.result, next((each for each in tracked if each.index == frame), None))
+        self.markups.draw_tracked(self.result)
         charts.mark_frame(self.nodes, frame)
 
 
-def _with_result(state: State, result: Result) -> State:
+def _with_result(state: AnalysisState, result: Result) -> AnalysisState:
     placements = tuple(Placement(frame.index, frame.bulb_px, frame.roi_px) for frame in result.frames)
     return replace(state, result=result, placements=placements)
 
 
-def _as_typed(options: Options, origin: Origin) -> Options:
-    """A run over many files gives a spacing for those without one. For one clip, it is either used or not."""
-    unused = options.spacing_is_fallback and origin.regions
+def _without_fallback(options: Options, header: SourceHeader) -> Options:
+    """Turn a cohort's fallback spacing into this clip's typed spacing, or drop it if the clip has its own."""
+    unused = options.spacing_is_fallback and header.regions
     return replace(options, spacing_mm=None if unused else options.spacing_mm, spacing_is_fallback=False)

@@ -4,8 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 import slicer
+import vtk
 
 Node = Any
+
+_TIMER = vtk.vtkObject()
+_waiting: list[Callable[[], None]] = []
 
 
 def nodes_of(class_name: str) -> list[Node]:
@@ -17,7 +21,7 @@ def in_scene(node: Node | None) -> bool:
 
 
 def remove_node(node: Node | None) -> None:
-    """Remove a node, with the display and storage nodes that serve it; a sequence leaves its browser too."""
+    """Remove a node with its display and storage nodes. A sequence is also taken out of its browser."""
     if node is None or not in_scene(node):
         return
     if node.IsA("vtkMRMLSequenceNode"):
@@ -31,10 +35,20 @@ def remove_node(node: Node | None) -> None:
 
 
 def slice_views() -> list[tuple[Node, Node]]:
-    """Each slice view's node, with the node that says which volumes it shows."""
+    """Each slice view's node, with its composite node, which says what volumes the view shows."""
     views = {node.GetLayoutName(): node for node in nodes_of("vtkMRMLSliceNode")}
     layers = nodes_of("vtkMRMLSliceCompositeNode")
     return [(views[node.GetLayoutName()], node) for node in layers if node.GetLayoutName() in views]
+
+
+def call_later(callback: Callable[[], None]) -> None:
+    """Call back after Slicer has handled the current event. Asking several times meanwhile gives one call."""
+    if callback not in _waiting:
+        _waiting.append(callback)
+        slicer.app.applicationLogic().InvokeEventWithDelay(0, _TIMER)
+
+
+_TIMER.AddObserver("ModifiedEvent", lambda *_event: _waiting.pop(0)())
 
 
 class Observers:

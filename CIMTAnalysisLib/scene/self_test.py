@@ -6,9 +6,9 @@ import numpy as np
 
 from CIMTAnalysisLib.geometry import point_distances
 from CIMTAnalysisLib.pipeline import Status
+from CIMTAnalysisLib.scene.display.shapes import MarkupRole
+from CIMTAnalysisLib.scene.display.style import read_points
 from CIMTAnalysisLib.scene.logic import SAMPLE_NAME, Logic
-from CIMTAnalysisLib.scene.sketch import Part
-from CIMTAnalysisLib.scene.style import read_points
 from CIMTAnalysisLib.simulation import sample_clip
 
 IMT_TOLERANCE_MM = 0.05
@@ -32,19 +32,19 @@ def check_sample(test: TestCase, logic: Logic) -> None:
         test.assertAlmostEqual(frame.imt_mean_mm, true_mm, delta=IMT_TOLERANCE_MM)
         image.go_to(frame.index)
         wall = sample.wall(frame.index)
-        for part, true_px in ((Part.LI, wall.li_px), (Part.MA, wall.ma_px)):
-            drawn_px = read_points(markups.node_on(part, frame.index), image, frame.index)
+        for role, true_px in ((MarkupRole.LI, wall.li_px), (MarkupRole.MA, wall.ma_px)):
+            drawn_px = read_points(markups.node_on(role, frame.index), image, frame.index)
             test.assertLess(point_distances(drawn_px * spacing_mm, true_px * spacing_mm).mean(), CURVE_TOLERANCE_MM)
         test.assertIsNotNone(frame.bulb_px)
-        bulb_px = read_points(markups.node_on(Part.BULB, frame.index), image, frame.index)[0]
+        bulb_px = read_points(markups.node_on(MarkupRole.BULB, frame.index), image, frame.index)[0]
         test.assertLess(np.hypot(*(bulb_px - wall.bulb_px) * spacing_mm), BULB_TOLERANCE_MM)
 
     first = result.frames[0]
     image.go_to(next(index for index in range(image.frame_count) if index not in analysis.state.frames))
-    test.assertEqual([each.GetNumberOfControlPoints() for part in Part for each in markups.nodes(part)], [0, 0, 0, 0])
+    test.assertEqual([each.GetNumberOfControlPoints() for role in MarkupRole for each in markups.nodes(role)], [0] * 4)
 
     image.go_to(first.index)
-    curve = markups.node_on(Part.MA, first.index)
+    curve = markups.node_on(MarkupRole.MA, first.index)
     assert curve is not None
     middle = curve.GetNumberOfControlPoints() // 2
     deeper_px = read_points(curve, image, first.index)[middle] + (0, DRAG_MM / spacing_mm[1])

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -10,17 +9,15 @@ import slicer
 import vtk
 
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.pipeline import Progress
-from CIMTAnalysisLib.scene.analysis import Analysis
-from CIMTAnalysisLib.scene.image import image_node
+from CIMTAnalysisLib.scene.analysis import Analysis, Work
+from CIMTAnalysisLib.scene.clips.clip_node import image_node
 from CIMTAnalysisLib.scene.mrml import Node, Observers, remove_node, slice_views
-from CIMTAnalysisLib.scene.owned import IMAGE_ROLE, state_nodes
+from CIMTAnalysisLib.scene.storage.nodes import IMAGE_ROLE, lock_markups, state_nodes
 
-Work = Callable[[Progress | None], object]
 Listener = Callable[[Analysis], None]
 
 
-def run_plainly(work: Work) -> None:
+def run_logging_errors(work: Work) -> None:
     try:
         work(None)
     except CimtError as error:
@@ -33,8 +30,8 @@ class Workspace:
         """Called when an analysis has a new state, and when it is closed."""
         self.on_frame_change: list[Listener] = []
         """Called when a clip shows another frame, or moves."""
-        self.runner: Callable[[Work], object] = run_plainly
-        """Runs the work that a drag starts. The panel puts in one that shows progress and errors."""
+        self.runner: Callable[[Work], object] = run_logging_errors
+        """Runs the work that a drag starts. The panel replaces it with a runner that shows progress and errors."""
         self.analyses: list[Analysis] = []
         self._scene_observers, self._view_observers = Observers(), Observers()
         scene = slicer.mrmlScene
@@ -56,16 +53,17 @@ class Workspace:
             for analysis in self.analyses:
                 if analysis.observes(node):
                     analysis.watch()
+                    analysis.repair_later()
 
         self._scene_observers.add(scene, scene.NodeAddedEvent, added)
         self._scene_observers.add(scene, scene.NodeAboutToBeRemovedEvent, leaving)
         self._scene_observers.add(scene, scene.NodeRemovedEvent, removed)
         self._scene_observers.add(scene, scene.StartCloseEvent, self._forget_all)
-        self._scene_observers.add(scene, scene.EndBatchProcessEvent, self._attach)
-        self._attach()
+        self._scene_observers.add(scene, scene.EndBatchProcessEvent, self.open_saved_analyses)
+        self.open_saved_analyses()
 
     def analysis_of(self, node: Node) -> Analysis:
-        """The analysis of a sequence, browser, proxy or volume; an empty one if it has none yet."""
+        """The analysis of a sequence, browser, proxy or volume. It is empty if the clip has not been analyzed."""
         analysis = self._of_image(image_node(node))
         analysis.image.ensure_volume()
         analysis.watch()
@@ -107,11 +105,13 @@ class Workspace:
             self.analyses.append(known)
         return known
 
-    def _attach(self, *_event: Any) -> None:
+    def open_saved_analyses(self, *_event: Any) -> None:
         for node in state_nodes():
-            # One that cannot be read says why when its clip is chosen.
-            with suppress(CimtError):
+            try:
                 self._of_image(image_node(node.GetNodeReference(IMAGE_ROLE))).watch()
+            except CimtError:
+                # The panel gives the reason when this clip is chosen.
+                lock_markups(node)
         self._watch_views()
         self._views_changed()
 

@@ -65,7 +65,7 @@ def one_clip(module, folder, seed, laps):
 
     slicer.mrmlScene.Clear()
     node = laps.time("Open clip", logic.open_clip, path)
-    module.shell.panel.select(node)
+    module.loader.panel.clip.select(node)
     laps.time("the panel's Analyze button", module.ui.analyzeButton.click)
     analysis = logic.analysis(node)
     drags = {name: move for name, move in DRAGS.items() if move[0] != "bulb" or analysis.result.frames[0].bulb_px}
@@ -80,8 +80,8 @@ def one_clip(module, folder, seed, laps):
     laps.time("  show another frame", analysis.image.go_to, analysis.image.frame + 2)
 
 
-def drag(laps, name, analysis, part, at, x_mm, y_mm, at_most=None):
-    node = analysis.markups.node_on(part, analysis.image.frame)
+def drag(laps, name, analysis, role, at, x_mm, y_mm, at_most=None):
+    node = analysis.markups.node_on(role, analysis.image.frame)
     node.SetNthControlPointPosition(at, *np.add(node.GetNthControlPointPosition(at), (x_mm, y_mm, 0)))
     steps = len(analysis.state.history)
     laps.time(name, node.InvokeEvent, node.PointEndInteractionEvent, at_most=at_most)

@@ -8,6 +8,7 @@ from statistics import median
 
 import psutil
 import slicer
+from CIMTAnalysisLib.cohort.measure import Outcome
 from gauges import MB, Laps, show
 from inputs import cine, linked_study, without_syncing, write_manifest
 from support.slicer_host import application, widgets
@@ -16,7 +17,6 @@ from support.slicer_host.review_fixtures import Reader, keys, wait_until
 from support.slicer_host.view import SliceView
 
 from CIMTAnalysisLib.cohort import Cohort, Request, run_cohort
-from CIMTAnalysisLib.cohort.measure import Outcome
 
 WARM_UP_CLIPS = 4
 
@@ -32,7 +32,7 @@ def run(folder, seed, full):
     def drawn(name, work, *arguments):
         return laps.time(name, lambda: (work(*arguments), view.render())[0])
 
-    reader = drawn(f"open a cohort of {row_count:,} rows", Reader, module.shell.panel, view, study)
+    reader = drawn(f"open a cohort of {row_count:,} rows", Reader, module.loader.panel, view, study)
     gallery = reader.section.gallery
     drawn("open the thumbnails", click, reader.ui.clipsButton)
     wait_until(lambda: not gallery.loading)
@@ -43,7 +43,7 @@ def run(folder, seed, full):
     for number in range(clip_count):
         if corrected := number % 4 == 0:
             drawn("the first drag on a clip, which runs the stages", reader.drag)
-        wait_until(lambda: reader.section.reviewing.settled)
+        wait_until(lambda: reader.panel.review.settled)
         drawn(f"{'correct' if corrected else 'accept'}, to the next clip", keys, "a")
         memory_mb.append(psutil.Process().memory_info().rss / MB)
     assert (len(reader.decisions()), widgets.dialogs.messages) == (clip_count, [])

@@ -9,7 +9,7 @@ from support.slicer_host import nodes
 from support.slicer_host.panel_fixtures import click, press, type_into
 
 from CIMTAnalysisLib.pipeline import Corrections, FrameSource, Options, RoiSource
-from CIMTAnalysisLib.scene.tools import Tool
+from CIMTAnalysisLib.scene.editing.drawing import Tool
 from CIMTAnalysisLib.stages.networks import Stage
 
 
@@ -41,7 +41,7 @@ def test_arrow_keys_and_buttons_move_a_frame_and_step_through_them(ui, analyzed)
         step()
         visited.append(analyzed.image.frame)
     assert visited == [5, 2, 5]
-    assert ui.frameLabel.text == "Frame 5: end-diastolic frame 2 of 2"
+    assert ui.frameLabel.text == "Frame 5: end-diastole 2 of 2"
 
 
 def test_frames_are_added_and_removed_but_never_the_last(ui, analyzed):
@@ -122,12 +122,12 @@ def refused(ui, panel, view, short):
     """A clip in which nothing but a short piece of far wall, on frame 3 alone, can be seen."""
     frames = np.zeros_like(short.frames)
     frames[3, 330:390, 380:480] = short.frames[3, 330:390, 380:480]
-    panel.select(panel.logic.add_clip(replace(short, frames=frames), "clip"))
+    panel.clip.select(panel.logic.add_clip(replace(short, frames=frames), "clip"))
     click(ui.analyzeButton)
     assert ui.statusLabel.text == "Refused"
     assert ui.reasonsLabel.text
     ui.frameSlider.value = 3
-    return panel.analysis
+    return panel.clip.analysis
 
 
 def test_after_a_refusal_the_user_picks_a_frame_and_draws_the_roi(ui, view, refused, sample):
@@ -143,7 +143,7 @@ def test_after_a_refusal_the_user_picks_a_frame_and_draws_the_roi(ui, view, refu
 def test_after_a_refusal_the_user_traces_both_curves(ui, view, refused):
     click(ui.traceButton)
     click_pixels(view, refused, [(300, 200), (380, 200), (500, 200)], then_right_click=True)
-    assert "media-adventitia" in ui.hintLabel.text
+    assert "media-adventitia" in ui.promptLabel.text
     click_pixels(view, refused, [(480, 220), (320, 220)], then_right_click=True)
 
     assert measured(refused) == [3]
@@ -157,7 +157,7 @@ def test_a_reading_from_scratch_shows_nothing_automatic(ui, panel, view, short):
     analysis.restore(Options(), Corrections(frames=(1, 5)), None)
     analysis.run(stage=Stage.FRAMES)
     analysis.blind = True
-    panel.select(node)
+    panel.clip.select(node)
     assert not nodes.markups_on_show()
 
     panel.tools.start(Tool.TRACE)
@@ -168,26 +168,28 @@ def test_a_reading_from_scratch_shows_nothing_automatic(ui, panel, view, short):
 
 
 def test_a_line_of_known_length_calibrates(ui, panel, view, short):
-    panel.select(nodes.add_volume(short.frames[:1]))
+    panel.clip.select(nodes.add_volume(short.frames[:1]))
     type_into(ui.lineLengthSpin, "24")
 
     click(ui.lineButton)
-    click_pixels(view, panel.analysis, [(680, 60), (680, 460)])
+    click_pixels(view, panel.clip.analysis, [(680, 60), (680, 460)])
     click(ui.analyzeButton)
 
-    assert panel.analysis.result.spacing_mm == pytest.approx((0.06, 0.06), rel=0.005)
+    assert panel.clip.analysis.result.spacing_mm == pytest.approx((0.06, 0.06), rel=0.005)
     assert float(ui.spacingXEdit.text) == pytest.approx(0.06, rel=0.005)
-    assert panel.analysis.result.imt_mean_mm == pytest.approx(0.65, abs=0.06)
+    assert panel.clip.analysis.result.imt_mean_mm == pytest.approx(0.65, abs=0.06)
 
 
-@pytest.mark.parametrize("way", ["button", "right-click", "other frame", "other module", "closed scene"])
+@pytest.mark.parametrize("way", ["button", "escape", "right-click", "other frame", "other module", "closed scene"])
 def test_a_tool_that_is_given_up_leaves_nothing(module, ui, view, analyzed, scene, way):
     before, point_px = analyzed.state, analyzed.result.frames[0].li_px[9]
     click(ui.traceButton)
     click_pixels(view, analyzed, [point_px])
+    assert set(nodes.markups_on_show()) == {"CIMT drawing"}
 
     {
         "button": lambda: click(ui.traceButton),
+        "escape": lambda: press("Esc"),
         "right-click": lambda: view.click(nodes.world(analyzed.image.volume, point_px), "Right"),
         "other frame": lambda: analyzed.image.go_to(2),
         "other module": module.exit,
@@ -199,3 +201,4 @@ def test_a_tool_that_is_given_up_leaves_nothing(module, ui, view, analyzed, scen
     assert analyzed.state is before
     assert not ui.traceButton.checked
     assert scene.GetFirstNodeByName("CIMT drawing") is None
+    assert len(nodes.markups_on_show()) == (0 if way in ("other frame", "closed scene") else 4)

@@ -6,7 +6,6 @@ import sys
 import unittest
 import zipfile
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,8 +14,9 @@ from support.slicer_host import application, core, nodes, widgets
 from support.slicer_host.panel_fixtures import click, press
 
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.scene import packages, views
-from CIMTAnalysisLib.scene.layouts import LAYOUT_IDS
+from CIMTAnalysisLib.scene import packages
+from CIMTAnalysisLib.scene.display import slice_view
+from CIMTAnalysisLib.scene.display.layouts import LAYOUT_IDS
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -54,7 +54,7 @@ def test_self_test_from_the_unpacked_archive(tmp_path):
     printed = run_apart(
         f"""
 sys.path.insert(0, {str(other_copy.parent)!r})
-sys.modules.update(torch=None, matplotlib=None, skimage=None, pandas=None)
+sys.modules.update(torch=None, matplotlib=None, pandas=None)
 entry = application.load_entry({str(entry)!r})
 ui = widgets.open_module(entry).ui
 entry.CIMTAnalysisTest().runTest()
@@ -102,18 +102,15 @@ print(widgets.open_module(entry).ui.packagesLabel.text)
     assert "opencv-python-headless" in message
 
 
-def test_start_up_gives_the_module_its_icon_its_layouts_and_a_sample(entry, scene, dialogs, sample):
-    parent = SimpleNamespace()
-    entry.CIMTAnalysis(parent)
-    slicer.app.slots["startupCompleted()"].pop()()
+def test_start_up_gives_the_module_its_icon_its_layouts_and_a_sample(started, scene, sample):
     (source,) = slicer.modules.sampleDataSources.pop("CIMT Analysis")
 
     source.customDownloader(source)
 
-    assert parent.icon.pixmap(32).width() == 32
-    assert parent.categories == ["Quantification"]
+    assert started.icon.pixmap(32).width() == 32
+    assert started.categories == ["Quantification"]
     assert all(map(scene.GetFirstNodeByClass("vtkMRMLLayoutNode").IsLayoutDescription, LAYOUT_IDS))
-    assert np.array_equal(slicer.util.arrayFromVolume(views.shown_volume())[0], sample.clip.colour(0))
+    assert np.array_equal(slicer.util.arrayFromVolume(slice_view.shown_volume())[0], sample.clip.colour(0))
 
 
 def test_declining_the_install_leaves_a_panel_that_says_what_is_needed(entry, scene, dialogs, monkeypatch):
@@ -150,7 +147,7 @@ def test_the_panel_empties_when_the_scene_closes_and_fills_when_it_is_reopened(u
 
     scene.Clear()
     widgets.run_events()
-    assert panel.analysis is None
+    assert panel.clip.analysis is None
     assert not (ui.statusLabel.visible or ui.undoButton.enabled or ui.analyzeButton.enabled or ui.framesTable.visible)
 
     assert scene.ReadFromMRB(str(tmp_path / "scene.mrb"), True)
@@ -158,7 +155,7 @@ def test_the_panel_empties_when_the_scene_closes_and_fills_when_it_is_reopened(u
     assert (ui.imtLabel.text, ui.automaticLabel.text, ui.frameLabel.text) == before
     assert len(core.charts_on_show()) == 2
     click(ui.undoButton)
-    assert not panel.analysis.result.corrected
+    assert not panel.clip.analysis.result.corrected
 
 
 @pytest.mark.parametrize("deleted", ["node", "volume", "browser"])
@@ -166,7 +163,7 @@ def test_deleting_the_clip_under_the_panel_leaves_it_working(ui, panel, analyzed
     scene.RemoveNode(getattr(analyzed.image, deleted))
     widgets.run_events()
 
-    panel.select(panel.logic.add_clip(short, "next"))
+    panel.clip.select(panel.logic.add_clip(short, "next"))
     click(ui.analyzeButton)
 
     assert ui.statusLabel.text == "Measured"
@@ -177,7 +174,7 @@ def test_reloading_leaves_no_observer_and_the_new_panel_goes_on(entry, scene, vi
     old = widgets.open_module(entry)
     old.logic.analyze(old.logic.add_clip(short, "clip"))
     widgets.run_events()
-    stale, number = old.shell.panel.analysis, old.ui.imtLabel.text
+    stale, number = old.loader.panel.clip.analysis, old.ui.imtLabel.text
 
     old.cleanup()
     curve = nodes.markups_on_show()["clip MA"]
@@ -187,5 +184,5 @@ def test_reloading_leaves_no_observer_and_the_new_panel_goes_on(entry, scene, vi
     assert new.ui.imtLabel.text == number
     view.drag(nodes.world_points(curve)[5], nodes.world_points(curve)[5] - (0, 0.4, 0))
     press("Right")
-    assert (len(new.shell.panel.analysis.state.history), stale.state.history) == (2, ())
+    assert (len(new.loader.panel.clip.analysis.state.history), stale.state.history) == (2, ())
     new.cleanup()

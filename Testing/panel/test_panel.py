@@ -15,8 +15,8 @@ from support.slicer_host import core, nodes, widgets
 from support.slicer_host.panel_fixtures import click, type_into
 
 from CIMTAnalysisLib import analyze
-from CIMTAnalysisLib.panel import panel as panel_module
-from CIMTAnalysisLib.scene import views
+from CIMTAnalysisLib.panel import runner
+from CIMTAnalysisLib.scene.display import slice_view
 from CIMTAnalysisLib.stages.models import SHIPPED, write_description
 
 
@@ -27,19 +27,22 @@ def cells(table, column):
 def test_sample_then_analyze_shows_the_first_frame_zoomed_with_its_number_and_plots(ui, panel, view, sample):
     assert not ui.analyzeButton.enabled
     click(ui.sampleButton)
-    assert ui.calibrationLabel.text.startswith("0.06 mm a pixel")
+    assert ui.calibrationSection.text == "Calibration: 0.06 mm per pixel, from the file"
     whole_mm = view.node.GetFieldOfView()[0]
 
     click(ui.analyzeButton)
 
-    result, image = analyze(sample.clip), panel.analysis.image
+    result, image = analyze(sample.clip), panel.clip.analysis.image
     assert (ui.imtLabel.text, ui.statusLabel.text) == (f"IMT {result.imt_mean_mm:.3f} mm", "Measured")
     assert cells(ui.framesTable, 0) == [*(str(frame.index) for frame in result.frames), "Clip"]
     assert cells(ui.framesTable, 1)[1] == f"{result.frames[1].imt_mean_mm:.3f}"
     assert "from the ECG" in ui.detailsLabel.text
     assert image.frame == result.frames[0].index
     assert slicer.modules.sequences.shown == image.browser.GetID()
-    assert [chart.GetTitle() for chart in core.charts_on_show()] == ["End-diastole", "Thickness"]
+    assert [chart.GetTitle() for chart in core.charts_on_show()] == [
+        "End-diastole",
+        f"Thickness, frame {image.frame} in blue",
+    ]
     assert view.node.GetFieldOfView()[0] < whole_mm / 2
     top_left, bottom_right = (
         view.screen_xy(nodes.world(image.volume, corner)) for corner in np.reshape(result.frames[0].roi_px, (2, 2))
@@ -71,8 +74,8 @@ def test_a_folder_of_frames_needs_a_spacing_and_is_measured_once_it_is_typed(ui,
         PIL.Image.fromarray(frame).save(tmp_path / f"{index}.png")
     dialogs.answers.append(tmp_path)
     click(ui.openFolderButton)
-    assert ui.calibrationLabel.text.startswith("None.")
-    assert not ui.settingsSection.collapsed
+    assert ui.calibrationSection.text == "Calibration: none"
+    assert not ui.calibrationSection.collapsed
     click(ui.analyzeButton)
     assert (ui.statusLabel.text, ui.imtLabel.text) == ("Refused", "IMT \N{EN DASH} mm")
     assert "draw a line" in ui.reasonsLabel.text
@@ -81,8 +84,9 @@ def test_a_folder_of_frames_needs_a_spacing_and_is_measured_once_it_is_typed(ui,
     assert "positive number" in dialogs.messages.pop()
     type_into(ui.spacingXEdit, "0,06")
 
-    assert ui.calibrationLabel.text == "0.06 mm a pixel, set by you"
+    assert ui.calibrationSection.text == "Calibration: 0.06 mm per pixel, set by you"
     assert ui.imtLabel.text == f"IMT {analyze(tmp_path, 0.06).imt_mean_mm:.3f} mm"
+    ui.calibrationSection.collapsed = False
     type_into(ui.spacingYEdit, "0.07")
     assert ui.imtLabel.text == f"IMT {analyze(tmp_path, (0.06, 0.07)).imt_mean_mm:.3f} mm"
 
@@ -95,7 +99,7 @@ def test_a_bad_file_gives_its_reason_and_leaves_the_current_clip(ui, panel, dial
     click(ui.openButton)
 
     assert "empty" in dialogs.messages.pop()
-    assert panel.analysis is analyzed
+    assert panel.clip.analysis is analyzed
     assert ui.analyzeButton.enabled
 
 
@@ -106,8 +110,8 @@ def test_a_loaded_sequence_is_picked_up_whole_and_follows_the_selector(ui, panel
 
     ui.clipSelector.setCurrentNode(proxy)
     widgets.run_events()
-    assert (panel.analysis.image.node, views.shown_volume()) == (sequence, proxy)
-    assert ui.calibrationLabel.text == "0.07 mm a pixel, from the volume's spacing"
+    assert (panel.clip.analysis.image.node, slice_view.shown_volume()) == (sequence, proxy)
+    assert ui.calibrationSection.text == "Calibration: 0.07 mm per pixel, from the volume"
     assert not (nodes.markups_on_show() or ui.statusLabel.visible or core.charts_on_show())
 
     ui.clipSelector.setCurrentNode(analyzed.image.volume)
@@ -120,15 +124,16 @@ def test_the_protocol_takes_effect_at_once_and_passes_on_to_the_next_clip(ui, pa
     ui.protocolCombo.currentIndex = 1
     assert (analyzed.result.protocol, analyzed.result.offset_mm) == ("distal-1cm", pytest.approx(0, abs=0.2))
 
+    ui.optionsSection.collapsed = ui.calibrationSection.collapsed = False
     ui.protocolCombo.currentIndex = 2
     type_into(ui.offsetSpin, "3")
     type_into(ui.lengthSpin, "8")
     assert (analyzed.result.offset_mm, analyzed.result.length_mm) == pytest.approx((3, 8), abs=0.2)
 
     type_into(ui.spacingXEdit, "0.061")
-    panel.select(panel.logic.add_clip(short))
+    panel.clip.select(panel.logic.add_clip(short))
     click(ui.analyzeButton)
-    assert (panel.analysis.result.protocol, panel.analysis.result.spacing_mm) == ("3:8", (0.06, 0.06))
+    assert (panel.clip.analysis.result.protocol, panel.clip.analysis.result.spacing_mm) == ("3:8", (0.06, 0.06))
 
 
 def test_a_model_set_is_chosen_by_its_folder_and_a_wrong_folder_changes_nothing(ui, analyzed, dialogs, tmp_path):
@@ -136,6 +141,7 @@ def test_a_model_set_is_chosen_by_its_folder_and_a_wrong_folder_changes_nothing(
     parameters = json.loads((own / "model_set.json").read_bytes())["parameters"]
     write_description(own, "our scanner", "default", parameters)
     dialogs.answers += [tmp_path, own]
+    ui.optionsSection.collapsed = False
 
     click(ui.modelsButton)
     assert "no model set" in dialogs.messages.pop()
@@ -146,7 +152,7 @@ def test_a_model_set_is_chosen_by_its_folder_and_a_wrong_folder_changes_nothing(
 
 
 def test_each_stage_has_its_button(ui, panel, short):
-    panel.select(panel.logic.add_clip(short, "clip"))
+    panel.clip.select(panel.logic.add_clip(short, "clip"))
 
     click(ui.framesStageButton)
     assert "1, 5" in ui.detailsLabel.text
@@ -160,10 +166,10 @@ def test_each_stage_has_its_button(ui, panel, short):
 
 def test_cancel_stops_the_work_and_puts_the_controls_back(ui, analyzed, monkeypatch):
     before, seen = analyzed.state, []
-    monkeypatch.setattr(panel_module, "QUIET_S", 0)
+    monkeypatch.setattr(runner, "QUIET_S", 0)
 
     def cancel():
-        seen.append((ui.progressBar.visible, ui.analyzeButton.enabled))
+        seen.append((ui.progressBar.visible, ui.analyzeButton.visible))
         click(ui.cancelButton)
 
     QtCore.QTimer.singleShot(0, cancel)
@@ -171,7 +177,7 @@ def test_cancel_stops_the_work_and_puts_the_controls_back(ui, analyzed, monkeypa
 
     assert seen == [(True, False)]
     assert analyzed.state is before
-    assert (ui.protocolCombo.currentIndex, ui.progressBar.visible, ui.analyzeButton.enabled) == (0, False, True)
+    assert (ui.protocolCombo.currentIndex, ui.progressBar.visible, ui.analyzeButton.visible) == (0, False, True)
 
 
 def test_a_rescaled_clip_shows_no_stale_number(ui, analyzed):
@@ -184,22 +190,23 @@ def test_a_rescaled_clip_shows_no_stale_number(ui, analyzed):
 
 def test_every_frame_follows_playback_and_blood_pressure_adds_stiffness(ui, panel, sample, tmp_path):
     clip = replace(sample.clip, frames=sample.clip.frames[:36], colour=None, frame_times_s=None)
-    panel.select(panel.logic.add_clip(replace(clip, r_wave_frames=sample.euf_indices[:2]), "clip"))
+    panel.clip.select(panel.logic.add_clip(replace(clip, r_wave_frames=sample.euf_indices[:2]), "clip"))
     click(ui.everyFrameCheck)
     click(ui.analyzeButton)
-    result = panel.analysis.result
+    result = panel.clip.analysis.result
     assert f"{result.distension_mm:.3f}" in ui.cycleLabel.text
     assert "Beta" not in ui.cycleLabel.text
 
+    ui.optionsSection.collapsed = False
     type_into(ui.systolicEdit, "125")
     assert ui.pressureLabel.visible
     type_into(ui.diastolicEdit, "78")
-    assert panel.analysis.state.options.blood_pressure_mmhg == (125, 78)
-    assert f"{panel.analysis.result.beta:.1f}" in ui.cycleLabel.text
+    assert panel.clip.analysis.state.options.blood_pressure_mmhg == (125, 78)
+    assert f"{panel.clip.analysis.result.beta:.1f}" in ui.cycleLabel.text
 
     core.save_and_reopen(tmp_path / "scene.mrb")
     widgets.run_events()
-    image, charts = panel.analysis.image, core.charts_on_show()
+    image, charts = panel.clip.analysis.image, core.charts_on_show()
     assert [chart.GetTitle() for chart in charts[2:]] == ["Lumen diameter", "IMT over time"]
     diameter, marks, cursor = map(charts[2].GetNthPlotSeriesNode, range(3))
 
@@ -217,14 +224,43 @@ def test_every_frame_follows_playback_and_blood_pressure_adds_stiffness(ui, pane
         assert column(cursor, cursor.GetXColumnName())[0] == tracked.index
         assert column(diameter, diameter.GetYColumnName())[tracked.index] == tracked.lumen_diameter_mm
 
+    ui.optionsSection.collapsed = False
+    assert not ui.everyFrameCheck.enabled
+    type_into(ui.systolicEdit, " ")
     click(ui.everyFrameCheck)
     assert not nodes.markups_on_show()
     assert len(core.charts_on_show()) == 2
 
 
+def test_the_diameters_have_a_status_of_their_own(ui, panel, short):
+    frozen = replace(short, frames=short.frames[[1] * 8])
+    panel.clip.select(panel.logic.add_clip(frozen))
+    type_into(ui.systolicEdit, "120")
+    type_into(ui.diastolicEdit, "80")
+    assert ui.everyFrameCheck.checked
+
+    click(ui.analyzeButton)
+
+    assert (ui.statusLabel.text, ui.reasonsLabel.visible) == ("Measured", False)
+    assert ui.diameterLabel.text.splitlines() == [
+        "Diameters: Needs review",
+        *panel.clip.analysis.result.diameter_reasons,
+    ]
+
+
+def test_the_sample_has_two_whole_beats_and_only_true_end_diastolic_frames_are_marked(ui, sample):
+    for control in (ui.sampleButton, ui.everyFrameCheck, ui.analyzeButton):
+        click(control)
+
+    marks = core.charts_on_show()[2].GetNthPlotSeriesNode(1)
+    marked = slicer.util.arrayFromTableColumn(marks.GetTableNode(), marks.GetXColumnName())
+    assert marked[np.isfinite(marked)] == pytest.approx(sample.euf_indices, abs=1)
+    assert "Whole beats: 2" in ui.cycleLabel.text.replace("\N{NO-BREAK SPACE}", " ")
+
+
 def test_every_control_has_a_tooltip(module):
     kinds = ("Button", "Check", "Spin", "Combo", "Slider", "Edit", "Selector", "Table")
-    children = module.shell.widget.raw.findChildren(QtWidgets.QWidget)
+    children = module.loader.widget.raw.findChildren(QtWidgets.QWidget)
     controls = [each for each in children if each.objectName().endswith(kinds) and each.objectName()[0].islower()]
 
     assert len(controls) > 30
@@ -243,12 +279,12 @@ def test_a_trimmed_or_emptied_sequence_shows_no_stale_number(ui, panel, analyzed
 
     sequence.RemoveAllDataNodes()
     core.take_vtk_messages()
-    assert panel.analysis is None
+    assert panel.clip.analysis is None
 
 
 def test_a_warped_volume_says_why_it_cannot_be_measured(ui, panel, dialogs, short):
     volume, warp = nodes.add_volume(short.frames[:2], (0.06, 0.06)), nodes.add_transform()
-    panel.select(volume)
+    panel.clip.select(volume)
     warp.SetAndObserveTransformToParent(vtk.vtkThinPlateSplineTransform())
     volume.SetAndObserveTransformNodeID(warp.GetID())
 

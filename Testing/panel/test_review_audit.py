@@ -14,7 +14,7 @@ from CIMTAnalysisLib.cli import main
 from CIMTAnalysisLib.clip import Clip, read_clip
 from CIMTAnalysisLib.cohort import readings, vessel_alone
 from CIMTAnalysisLib.pipeline import Analyzer
-from CIMTAnalysisLib.scene import views
+from CIMTAnalysisLib.scene.display import slice_view
 
 
 def all_text(tabs):
@@ -41,7 +41,7 @@ def all_text(tabs):
 def secrets_on_show(reader):
     item = reader.section.cohort.items[reader.file]
     secrets = {"zebra", "yak", "spring", ".dcm", "131", "thickness", f"{item.imt_mean_mm:.3f}"}
-    text, picture = all_text(reader.panel.ui.tabs.raw), slicer.util.arrayFromVolume(views.shown_volume())[0]
+    text, picture = all_text(reader.panel.ui.tabs.raw), slicer.util.arrayFromVolume(slice_view.shown_volume())[0]
     burned_in = any(picture[y - 16 : y + 4, x : x + 60].any() for x, y in BURNED_IN)
     return {secret for secret in secrets if secret in text} | ({"burned in"} if burned_in else set())
 
@@ -51,22 +51,24 @@ def test_an_audit_hides_what_a_review_shows_and_changes_no_table(reader, panel):
     assert len(secrets_on_show(reader) - {"zebra"}) == 7
     reader.drag()
     reader.press("a")
-    click(reader.ui.finishButton)
+    click(reader.panel.ui.finishButton)
     click(reader.ui.clipsButton)
     tables = (reader.study / "clips.csv").read_bytes()
 
     reader.start(AUDIT)
     widgets.install().activateWindow()
     for _ in range(3):
-        assert not (secrets_on_show(reader) or panel.analysis.state.corrections or reader.ui.baselineCheck.visible)
+        assert not (
+            secrets_on_show(reader) or panel.clip.analysis.state.corrections or reader.panel.ui.baselineCheck.visible
+        )
         pins, file = reader.drag(), reader.file
         assert not secrets_on_show(reader)
         # The mask is for the reader's eyes: the pipeline sees the whole picture.
         whole = Analyzer(read_clip(reader.study.parent / "scans" / file)).run(pins)
-        assert panel.analysis.result.frames == whole.frames
+        assert panel.clip.analysis.result.frames == whole.frames
         reader.press("a")
 
-    assert reader.ui.titleLabel.text == "The queue is finished."
+    assert reader.panel.ui.titleLabel.text == "The queue is finished."
     assert [decision.sitting for decision in reader.decisions()] == ["", "1:1", "1:1", "1:1"]
     assert (reader.study / "clips.csv").read_bytes() == tables
 
@@ -75,7 +77,7 @@ def test_a_scene_saved_during_an_audit_is_as_blind_when_reopened(reader, panel, 
     reader.start(AUDIT).drag()
     core.save_and_reopen(tmp_path / "scene.mrb")
     widgets.run_events()
-    assert panel.analysis.result.corrected
+    assert panel.clip.analysis.result.corrected
     assert not secrets_on_show(reader)
 
 
@@ -95,7 +97,7 @@ def test_an_audit_does_not_name_a_file_that_is_missing(reader):
     for path in reader.study.parent.glob("scans/*.dcm"):
         path.unlink()
     reader.start(AUDIT)
-    assert reader.ui.problemLabel.text.strip() == "This clip cannot be opened."
+    assert reader.panel.ui.problemLabel.text.strip() == "This clip cannot be opened."
 
 
 def test_from_scratch_no_button_brings_automatic_curves_and_each_frame_is_asked_for(reader, panel, dialogs):
@@ -104,7 +106,7 @@ def test_from_scratch_no_button_brings_automatic_curves_and_each_frame_is_asked_
             reader.stroke([(380, y), (480, y)])
 
     def drawn():
-        return {frame.index for frame in panel.analysis.result.frames} if panel.analysis.result else set()
+        return {frame.index for frame in panel.clip.analysis.result.frames} if panel.clip.analysis.result else set()
 
     reader.ui.queueCombo.currentIndex = AUDIT
     click(reader.ui.scratchCheck)
@@ -117,12 +119,12 @@ def test_from_scratch_no_button_brings_automatic_curves_and_each_frame_is_asked_
         assert not (drawn() or nodes.markups_on_show())
     click(panel.ui.roiButton)
     for corner in ((380, 330), (480, 380)):
-        reader.view.click(nodes.world(panel.analysis.image.volume, np.array(corner)))
+        reader.view.click(nodes.world(panel.clip.analysis.image.volume, np.array(corner)))
     assert "from scratch" in dialogs.messages.pop()
 
     click(panel.ui.traceButton)
     trace(10)
-    assert (drawn(), reader.ui.acceptButton.text) == ({0}, "Next frame (A)")
+    assert (drawn(), reader.panel.ui.acceptButton.text) == ({0}, "Next frame (A)")
     reader.press("a")
     trace(14)
     assert (drawn(), reader.decided()) == ({0, 2}, [])
@@ -140,7 +142,7 @@ def test_audits_by_two_readers_and_in_two_rounds_give_agreement(reader, capsys):
         type_into(reader.ui.readerEdit, name)
         reader.ui.roundSpin.value = round_number
         reader.start(AUDIT).press("aaa")
-        click(reader.ui.finishButton)
+        click(reader.panel.ui.finishButton)
 
     assert sum(reading.audit for reading in readings(reader.study)) == 9
     assert main(["evaluate", str(reader.study)]) == 0

@@ -12,7 +12,7 @@ from support.cohorts import fabricate, table
 from support.slicer_host.panel_fixtures import click, type_into
 from support.slicer_host.review_fixtures import BURNED_IN, Reader, keys, wait_until
 
-from CIMTAnalysisLib.cohort import BackgroundRun, Case, Progress, RunState
+from CIMTAnalysisLib.cohort import BackgroundRun, Case, RunProgress, RunState
 from CIMTAnalysisLib.evaluation.cubs import read_cubs
 from CIMTAnalysisLib.panel.cohort.gallery import PAGE_SIZE
 from CIMTAnalysisLib.stages.models import DESCRIPTION_FILE, load_models
@@ -82,7 +82,7 @@ def test_a_bad_manifest_and_a_folder_that_is_no_cohort_say_why(panel, tab, dialo
 
 def test_a_review_goes_on_beside_a_run_and_its_time_left(reader, panel, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(BackgroundRun, "poll", lambda _run: RunState(Progress(120, 4000, 3725.2)))
+        patch.setattr(BackgroundRun, "poll", lambda _run: RunState(RunProgress(120, 4000, 3725.2)))
         click(reader.ui.measureButton)
         first = reader.start().file
         reader.press("x")
@@ -91,7 +91,7 @@ def test_a_review_goes_on_beside_a_run_and_its_time_left(reader, panel, monkeypa
     second, pins = reader.file, reader.drag()
     finish_run(panel)
 
-    assert (reader.file, panel.analysis.state.corrections) == (second, pins)
+    assert (reader.file, panel.clip.analysis.state.corrections) == (second, pins)
     reader.press("a")
     assert reader.decided() == [(first, "reject"), (second, "correct")]
 
@@ -114,9 +114,9 @@ def test_a_fine_tuned_model_sets_folder_measures_a_clip_and_a_new_run(reader, pa
     reader.press("a")
     assert reader.decisions()[0].result.models == "tuned"
 
-    click(reader.ui.finishButton)
+    click(reader.panel.ui.finishButton)
     (folder / DESCRIPTION_FILE).write_text(json.dumps(description | {"name": "tuned again"}), encoding="utf-8")
-    assert "models have changed" in reader.start().ui.problemLabel.text
+    assert "models have changed" in reader.start().panel.ui.problemLabel.text
 
 
 def test_sides_and_segments_are_set_from_thumbnails(reader):
@@ -146,12 +146,12 @@ def test_sides_and_segments_are_set_from_thumbnails(reader):
 def test_a_decided_clip_is_opened_again_from_its_thumbnail(reader, panel):
     first, pins = reader.start().file, reader.drag()
     reader.press("a")
-    click(reader.ui.finishButton)
+    click(reader.panel.ui.finishButton)
     click(reader.ui.clipsButton)
     type_into(reader.section.gallery.ui.searchEdit, "correct")
     click(reader.section.gallery.ui.reviewButton)
 
-    assert (reader.file, panel.analysis.state.corrections) == (first, pins)
+    assert (reader.file, panel.clip.analysis.state.corrections) == (first, pins)
     assert not reader.section.gallery.window.visible
 
 
@@ -172,11 +172,11 @@ def test_thumbnails_come_a_page_at_a_time(panel, view, dialogs, tmp_path):
 
 def test_reviewed_clips_export_as_a_training_set_or_not_at_all(reader, panel, dialogs, tmp_path, monkeypatch):
     reader.start().press("aax")
-    click(reader.ui.finishButton)
+    click(reader.panel.ui.finishButton)
     reader.ui.moreSection.collapsed = False
     dialogs.answers += [tmp_path / "set"] * 2
     with monkeypatch.context() as patch:
-        patch.setattr(Case, "read", lambda case, read=Case.read: (panel.cancel(), read(case))[-1])
+        patch.setattr(Case, "read", lambda case, read=Case.read: (panel.runner.cancel(), read(case))[-1])
         click(reader.ui.trainingButton)
     assert not list((tmp_path / "set").iterdir())
 

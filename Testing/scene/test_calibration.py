@@ -15,7 +15,7 @@ from CIMTAnalysisLib import analyze
 from CIMTAnalysisLib.clip import read_clip
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import FrameSource, Status
-from CIMTAnalysisLib.scene.origin import ScaleSource
+from CIMTAnalysisLib.scene.clips.calibration import CalibrationSource
 
 TWO_REGIONS = {"tissue_px": (72, 39, 669, 487), "ecg_px": (0, 490, 720, 560)}
 
@@ -28,7 +28,7 @@ def test_a_two_region_cine_from_the_dicom_module_gets_its_calibration_back(logic
 
     result, command = logic.analyze(sequence), analyze(path)
 
-    assert logic.analysis(sequence).scale.source is ScaleSource.FILE
+    assert logic.analysis(sequence).calibration.source is CalibrationSource.FILE
     assert (result.spacing_mm, result.frame_rate_hz) == (command.spacing_mm, command.frame_rate_hz)
     assert [frame.index for frame in result.frames] == [frame.index for frame in command.frames]
     assert result.imt_mean_mm == pytest.approx(command.imt_mean_mm, abs=0.002)
@@ -78,9 +78,9 @@ def test_a_pictures_dpi_is_no_calibration(logic, sample, tmp_path, suffix):
     volume = nodes.add_volume(sample.clip.frames[:1], SimpleITK.ReadImage(path).GetSpacing())
     volume.AddDefaultStorageNode(str(path))
 
-    assert logic.analysis(volume).scale is None
+    assert logic.analysis(volume).calibration is None
     volume.SetSpacing(0.06, 0.06, 1)
-    assert logic.analysis(volume).scale.spacing_mm == (0.06, 0.06)
+    assert logic.analysis(volume).calibration.spacing_mm == (0.06, 0.06)
 
 
 def test_rescaling_a_node_outdates_its_result_and_is_doubted_against_its_file(logic, sample, tmp_path):

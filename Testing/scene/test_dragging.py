@@ -6,7 +6,7 @@ from support.slicer_host import nodes
 
 from CIMTAnalysisLib.geometry import point_distances
 from CIMTAnalysisLib.pipeline import Corrections, RoiSource
-from CIMTAnalysisLib.scene.sketch import Part
+from CIMTAnalysisLib.scene.display.shapes import MarkupRole
 
 # Both axes of the scene point against those of the picture.
 RIGHT, DOWN = np.array([-1.0, 0, 0]), np.array([0, -1.0, 0])
@@ -19,16 +19,16 @@ def analysis(logic, view, short):
     return logic.analysis(node)
 
 
-def points(analysis, part):
-    return nodes.world_points(analysis.markups.node_on(part, analysis.image.frame))
+def points(analysis, role):
+    return nodes.world_points(analysis.markups.node_on(role, analysis.image.frame))
 
 
 def test_a_dragged_point_is_pinned_and_the_curve_settles_around_it(analysis, view):
-    before, start = analysis.result, points(analysis, Part.MA)
+    before, start = analysis.result, points(analysis, MarkupRole.MA)
 
     view.drag(start[10], start[10] + 0.4 * DOWN)
 
-    after, now = analysis.result, points(analysis, Part.MA)
+    after, now = analysis.result, points(analysis, MarkupRole.MA)
     (pin,) = analysis.state.corrections.pins
     assert nodes.world(analysis.image.volume, pin.point_px) == pytest.approx(start[10] + 0.4 * DOWN, abs=0.04)
     assert point_distances(np.array([pin.point_px]), np.array(after.frames[0].ma_px))[0] < 0.01
@@ -42,31 +42,31 @@ def test_a_dragged_point_is_pinned_and_the_curve_settles_around_it(analysis, vie
 def test_a_pin_moves_when_dragged_again_and_a_double_click_lets_it_go(analysis, view):
     before = analysis.result
     for _ in range(2):
-        view.drag(points(analysis, Part.LI)[6], points(analysis, Part.LI)[6] - 0.25 * DOWN)
+        view.drag(points(analysis, MarkupRole.LI)[6], points(analysis, MarkupRole.LI)[6] - 0.25 * DOWN)
     assert len(analysis.state.corrections.pins) == 1
 
-    view.double_click(points(analysis, Part.LI)[6])
+    view.double_click(points(analysis, MarkupRole.LI)[6])
 
     assert analysis.result == before
 
 
 def test_a_click_that_moves_nothing_corrects_nothing(analysis, view):
-    view.click(points(analysis, Part.LI)[4])
-    view.double_click(points(analysis, Part.BULB)[0])
+    view.click(points(analysis, MarkupRole.LI)[4])
+    view.double_click(points(analysis, MarkupRole.BULB)[0])
 
     assert analysis.state.history == ()
 
 
 def test_an_end_point_dragged_out_of_the_roi_is_pinned_at_its_edge(analysis, view):
-    end = points(analysis, Part.MA)[-1]
+    end = points(analysis, MarkupRole.MA)[-1]
 
     view.drag(end, end + RIGHT + 0.3 * DOWN)
 
-    assert points(analysis, Part.MA)[-1] == pytest.approx(end + 0.3 * DOWN, abs=0.04)
+    assert points(analysis, MarkupRole.MA)[-1] == pytest.approx(end + 0.3 * DOWN, abs=0.04)
 
 
 def test_the_roi_follows_a_dragged_bulb_on_every_frame(analysis, view):
-    before, bulb = analysis.result, points(analysis, Part.BULB)[0]
+    before, bulb = analysis.result, points(analysis, MarkupRole.BULB)[0]
 
     view.drag(bulb, bulb + 2 * RIGHT)
 
@@ -83,7 +83,7 @@ def test_a_resized_or_dragged_roi_is_traced_again(analysis, view, sample):
     assert analysis.result.roi_source is RoiSource.USER
     assert analysis.result.length_mm == pytest.approx(6, abs=0.3)
 
-    centre = points(analysis, Part.ROI)[0]
+    centre = points(analysis, MarkupRole.ROI)[0]
     view.drag(centre, centre - 2 * RIGHT)
     frame = analysis.result.frames[0]
     assert (frame.li_px[0][0] - left) * 0.06 == pytest.approx(-2, abs=0.1)
@@ -92,9 +92,9 @@ def test_a_resized_or_dragged_roi_is_traced_again(analysis, view, sample):
 
 
 def test_undo_takes_corrections_back_one_at_a_time(analysis, view):
-    results, drawn = [analysis.result], points(analysis, Part.MA)
-    for part, at in ((Part.MA, 5), (Part.BULB, 0)):
-        view.drag(points(analysis, part)[at], points(analysis, part)[at] + 0.4 * (DOWN + RIGHT))
+    results, drawn = [analysis.result], points(analysis, MarkupRole.MA)
+    for role, at in ((MarkupRole.MA, 5), (MarkupRole.BULB, 0)):
+        view.drag(points(analysis, role)[at], points(analysis, role)[at] + 0.4 * (DOWN + RIGHT))
         results.append(analysis.result)
     assert len(set(results)) == 3
 
@@ -102,7 +102,7 @@ def test_undo_takes_corrections_back_one_at_a_time(analysis, view):
         analysis.undo()
         assert analysis.result == earlier
     assert analysis.state.corrections == Corrections()
-    assert points(analysis, Part.MA) == pytest.approx(drawn)
+    assert points(analysis, MarkupRole.MA) == pytest.approx(drawn)
 
 
 def test_a_drag_on_a_turned_volume_without_calibration_lands_on_its_slice(logic, view, sample):
@@ -111,7 +111,7 @@ def test_a_drag_on_a_turned_volume_without_calibration_lands_on_its_slice(logic,
     logic.analyze(volume, 0.06, frames=[1, 4])
     analysis = logic.analysis(volume)
     analysis.image.go_to(4)
-    x, y = analysis.markups.sketch[Part.MA][4][8].point_px
+    x, y = analysis.markups.shapes[MarkupRole.MA][4][8].point_px
 
     view.drag(nodes.world(volume, (x, y), 4), nodes.world(volume, (x, y + 7), 4))
 

@@ -16,8 +16,8 @@ from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.geometry import point_distances
 from CIMTAnalysisLib.pipeline import Corrections, Interface, Pin, Status
 from CIMTAnalysisLib.scene.analysis import Cancelled
-from CIMTAnalysisLib.scene.sketch import Part
-from CIMTAnalysisLib.scene.style import read_box
+from CIMTAnalysisLib.scene.display.shapes import MarkupRole
+from CIMTAnalysisLib.scene.display.style import read_box
 from CIMTAnalysisLib.stages.networks import Stage
 
 
@@ -62,7 +62,9 @@ def test_markups_show_on_their_own_frames_and_scrubbing_invents_none(logic, shor
             for name, curve_px in (("clip LI", measured[index].li_px), ("clip MA", measured[index].ma_px)):
                 curve = np.array([nodes.world(analysis.image.volume, point)[:2] for point in curve_px])
                 assert point_distances(curve, nodes.world_points(shown[name])[:, :2]).max() < 0.02
-    assert [analysis.nodes.find(f"{part}_sequence").GetNumberOfDataNodes() for part in Part] == [len(measured)] * 4
+    assert [analysis.nodes.find(f"{role}_sequence").GetNumberOfDataNodes() for role in MarkupRole] == [
+        len(measured)
+    ] * 4
 
 
 def test_in_a_volume_each_frames_markups_lie_on_its_slice(logic, sample):
@@ -117,7 +119,7 @@ def test_markups_follow_a_transform_that_is_applied_or_hardened_later(logic, sam
         volume.HardenTransform,
     ):
         change()
-        curve = logic.analysis(volume).markups.node_on(Part.LI, 0)
+        curve = logic.analysis(volume).markups.node_on(MarkupRole.LI, 0)
         assert nodes.world_points(curve)[0] == pytest.approx(nodes.world(volume, end_px))
         assert not logic.analysis(volume).outdated
 

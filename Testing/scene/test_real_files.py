@@ -31,5 +31,5 @@ def test_every_scanners_file_opens_with_all_its_frames_and_its_spacing(logic, da
         clip, node = read_clip(path), logic.open_clip(path)
         analysis = logic.analysis(node)
         assert analysis.image.shape == (clip.frame_count, *clip.size_px), path.name
-        assert (analysis.scale and analysis.scale.spacing_mm) == clip.spacing_mm, path.name
+        assert (analysis.calibration and analysis.calibration.spacing_mm) == clip.spacing_mm, path.name
         logic.remove_clip(node)

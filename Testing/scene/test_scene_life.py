@@ -10,9 +10,8 @@ from support.slicer_host import core, nodes
 from CIMTAnalysisLib import analyze
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import Analyzer, Corrections, Interface, Options, Pin
-from CIMTAnalysisLib.scene import views
 from CIMTAnalysisLib.scene.analysis import Cancelled
-from CIMTAnalysisLib.scene.sketch import Part
+from CIMTAnalysisLib.scene.display.shapes import MarkupRole
 
 
 def pinned(result, deeper_px=6):
@@ -35,7 +34,7 @@ def test_a_reopened_scene_shows_its_result_without_measuring_and_editing_goes_on
         core.save_and_reopen(tmp_path / "scene.mrb")
         (analysis,) = logic.workspace.analyses
         view.resize()
-        views.show(analysis)
+        analysis.show()
     assert analysis.state == saved
     curve = nodes.markups_on_show()["clip MA"]
     assert nodes.world_points(curve) == pytest.approx(picture)
@@ -61,7 +60,8 @@ def test_a_scene_added_to_another_keeps_each_clip_with_its_own_nodes(logic, scen
     assert scene.ReadFromMRB(str(tmp_path / "scene.mrb"), False)
 
     found = {
-        each.image.name: (each.result, each.markups.nodes(Part.LI)[0].GetName()) for each in logic.workspace.analyses
+        each.image.name: (each.result, each.markups.nodes(MarkupRole.LI)[0].GetName())
+        for each in logic.workspace.analyses
     }
     assert found == {"first": (first, "first LI"), "second": (second, "second LI")}
 
@@ -84,7 +84,7 @@ def test_clips_keep_their_own_results_and_only_the_one_on_show_has_markups(logic
     assert {name.split()[0] for name in nodes.markups_on_show()} == {"second"}
 
     logic.correct(second, pinned(second_result))
-    views.show(logic.analysis(first))
+    logic.analysis(first).show()
 
     assert {name.split()[0] for name in nodes.markups_on_show()} == {"first"}
     assert logic.result(first) is first_result
@@ -100,7 +100,7 @@ def test_a_stored_result_is_shown_as_it_is_and_can_be_corrected(logic, short):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Analyzer, "__init__", must_not_run)
         analysis.restore(options, Corrections(), stored)
-        views.show(analysis)
+        analysis.show()
     assert "clip LI" in nodes.markups_on_show()
     analysis.correct(pinned(stored))
 

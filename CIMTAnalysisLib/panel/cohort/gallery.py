@@ -1,11 +1,9 @@
 """A window of thumbnails, a page at a time, for setting side and segment and for choosing clips to review."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import qt
 import slicer
@@ -14,23 +12,27 @@ from slicer.i18n import tr as _
 from CIMTAnalysisLib.clip import Picture
 from CIMTAnalysisLib.cohort import Cohort, Item, Segment, Side
 from CIMTAnalysisLib.panel import texts
-from CIMTAnalysisLib.panel.wiring import load_ui
+from CIMTAnalysisLib.panel.protocols import Runner
+from CIMTAnalysisLib.panel.qt_helpers import Connections, load_ui
 from CIMTAnalysisLib.pipeline import Progress
 from CIMTAnalysisLib.report import encode_picture
-
-if TYPE_CHECKING:
-    from CIMTAnalysisLib.panel.panel import Panel
 
 PAGE_SIZE = 24
 TURN_S = 0.015
 """In Slicer a thread runs only while the main one waits for it, so the timer waits this long at each tick."""
 _PREVIEW = -1
-"""In place of a row: the large picture."""
+"""Stands for the large picture among the rows whose thumbnails are still to be loaded."""
 
 
 class Gallery:
-    def __init__(self, panel: Panel, on_label: Callable[[], None], review: Callable[[list[str]], None]) -> None:
-        self._panel, self._on_label = panel, on_label
+    def __init__(
+        self,
+        connections: Connections,
+        runner: Runner,
+        on_label: Callable[[], None],
+        review: Callable[[list[str]], None],
+    ) -> None:
+        self._runner, self._on_label = runner, on_label
         self._cohort: Cohort | None = None
         self._files: list[str] = []
         self._first = 0
@@ -54,15 +56,15 @@ class Gallery:
             "O": (ui.otherButton, {"segment": Segment.OTHER}),
         }
         for key, (button, cells) in labels.items():
-            panel.connect(button, "clicked()", partial(self._label, cells))
-            panel.add_shortcut(key, partial(self._label, cells), self.window).autoRepeat = False
-        panel.connect(ui.searchEdit, "textEdited(QString)", lambda _text: self._filter())
-        panel.connect(ui.noSideCheck, "clicked()", self._filter)
-        panel.connect(ui.previousPageButton, "clicked()", lambda: self._turn_to(self._first - PAGE_SIZE))
-        panel.connect(ui.nextPageButton, "clicked()", lambda: self._turn_to(self._first + PAGE_SIZE))
-        panel.connect(ui.clipList, "currentRowChanged(int)", lambda _row: self._preview())
-        panel.connect(ui.reviewButton, "clicked()", lambda: review(self._selected()))
-        panel.connect(self._timer, "timeout()", self._load)
+            connections.add(button, "clicked()", partial(self._label, cells))
+            connections.add_shortcut(key, partial(self._label, cells), self.window).autoRepeat = False
+        connections.add(ui.searchEdit, "textEdited(QString)", lambda _text: self._filter())
+        connections.add(ui.noSideCheck, "clicked()", self._filter)
+        connections.add(ui.previousPageButton, "clicked()", lambda: self._turn_to(self._first - PAGE_SIZE))
+        connections.add(ui.nextPageButton, "clicked()", lambda: self._turn_to(self._first + PAGE_SIZE))
+        connections.add(ui.clipList, "currentRowChanged(int)", lambda _row: self._preview())
+        connections.add(ui.reviewButton, "clicked()", lambda: review(self._selected()))
+        connections.add(self._timer, "timeout()", self._load)
 
     @property
     def loading(self) -> bool:
@@ -95,7 +97,7 @@ class Gallery:
         return [file for row, file in enumerate(self._page) if self.ui.clipList.item(row).isSelected()]
 
     def _filter(self) -> None:
-        """Labelling does not filter again, so that clips do not move under the hand."""
+        """This is not called after labelling, so that the clips stay in their places while the user labels them."""
         words, any_side = self.ui.searchEdit.text.casefold().split(), not self.ui.noSideCheck.checked
         self._files = [
             file
@@ -138,10 +140,10 @@ class Gallery:
 
         if self._cohort is not None and (files := self._selected()):
             with slicer.util.WaitCursor():
-                self._panel.perform(partial(work, self._cohort, files))
+                self._runner.perform(partial(work, self._cohort, files))
 
     def _preview(self) -> None:
-        """The last clip's picture goes at once: a side must not be read from it."""
+        """The previous clip's picture is cleared at once, so that nobody reads the side from the wrong clip."""
         self.ui.previewLabel.clear()
         self._wanted = [_PREVIEW, *(row for row in self._wanted if row != _PREVIEW)]
         if self._cohort is not None:

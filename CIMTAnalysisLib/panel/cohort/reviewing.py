@@ -1,11 +1,9 @@
-"""Going through a queue with one key a clip. A key counts only for the clip that the reader has been looking at."""
-
-from __future__ import annotations
+"""Reviews a queue with one key per clip. A key counts only for the clip that the reader has been looking at."""
 
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import qt
 import slicer
@@ -14,31 +12,34 @@ from slicer.i18n import tr as _
 from CIMTAnalysisLib.cohort import Case, Cohort, Review
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.panel import texts
-from CIMTAnalysisLib.panel.wiring import Widget, set_text, showing_errors
+from CIMTAnalysisLib.panel.protocols import CurrentClip, DrawingTools, Runner
+from CIMTAnalysisLib.panel.qt_helpers import Connections, Widget, set_text, showing_errors
 from CIMTAnalysisLib.pipeline import Progress
-from CIMTAnalysisLib.scene import views
-from CIMTAnalysisLib.scene.desk import Desk
-from CIMTAnalysisLib.scene.tools import Tool
+from CIMTAnalysisLib.scene.display import slice_view
+from CIMTAnalysisLib.scene.editing.drawing import Tool
+from CIMTAnalysisLib.scene.logic import Logic
+from CIMTAnalysisLib.scene.review import ReviewScene
 from CIMTAnalysisLib.stages.models import load_models
 
-if TYPE_CHECKING:
-    from CIMTAnalysisLib.panel.panel import Panel
-
 SETTLE_MS = 400
-"""Nobody judges a wall this quickly: a key that comes sooner was meant for the clip before."""
+"""Nobody judges a wall this quickly, so a key that comes sooner was meant for the previous clip."""
 
-Step = Callable[[Desk, Progress | None], None]
+_Step = Callable[[ReviewScene, Progress | None], None]
 
 
-class Reviewing:
-    def __init__(self, panel: Panel, page: Widget, ui: Any, on_end: Callable[[], None]) -> None:
-        self._panel, self._page, self._ui, self._on_end = panel, page, ui, on_end
-        self.desk: Desk | None = None
+class ReviewSection:
+    def __init__(
+        self, ui: Any, connections: Connections, runner: Runner, clip: CurrentClip, tools: DrawingTools, logic: Logic
+    ) -> None:
+        self._ui, self._connections, self._runner = ui, connections, runner
+        self._clip, self._tools, self._logic = clip, tools, logic
+        self._on_end: Callable[[str], None] = lambda _notice: None
+        self.scene: ReviewScene | None = None
         self._baseline: Case | None = None
         self._last = self._problem = self._tables_problem = self._models_problem = ""
         self._settling = qt.QTimer()
         self._settling.setSingleShot(True)
-        # The slice view has R, S, B and F for itself.
+        # R, S, B and F are not free: Slicer's slice view uses them.
         for key, button, step in (
             ("A", ui.acceptButton, self._accept),
             ("X", ui.rejectButton, self._reject),
@@ -46,94 +47,106 @@ class Reviewing:
             ("U", ui.backButton, self._undo),
         ):
             act = partial(self._decide, button, step)
-            panel.connect(button, "clicked()", act)
-            panel.add_shortcut(key, act).autoRepeat = False
-        panel.connect(ui.showClipButton, "clicked()", partial(self._perform, self._bring_back))
-        panel.connect(ui.baselineCheck, "clicked()", partial(self._perform, self._compare))
-        panel.connect(ui.takeOverButton, "clicked()", partial(self._perform, self._take_over))
-        panel.connect(ui.finishButton, "clicked()", self._finish)
-        panel.connect(ui.noteEdit, "returnPressed()", lambda: page.setFocus())
+            connections.add(button, "clicked()", act)
+            connections.add_shortcut(key, act).autoRepeat = False
+        connections.add(ui.showClipButton, "clicked()", partial(self._perform, self._bring_back))
+        connections.add(ui.baselineCheck, "clicked()", partial(self._perform, self._compare))
+        connections.add(ui.takeOverButton, "clicked()", partial(self._perform, self._take_over))
+        connections.add(ui.finishButton, "clicked()", self._finish)
+        connections.add(ui.noteEdit, "returnPressed()", lambda: ui.reviewBox.setFocus())
+
+    @property
+    def active(self) -> bool:
+        return self.scene is not None
 
     @property
     def settled(self) -> bool:
         return not self._settling.active
 
-    def start(self, review: Review, progress: Progress | None) -> None:
-        self.desk, self._last, self._tables_problem = Desk(self._panel.logic, review), "", ""
+    def start(self, review: Review, on_end: Callable[[str], None], progress: Progress | None) -> None:
+        """`on_end` is called when the reader leaves the queue, with a notice for the Cohort tab."""
+        self._on_end = on_end
+        self.scene, self._last, self._tables_problem = ReviewScene(self._logic, review), "", ""
         self._models_problem = _models_problem(review.cohort)
-        self._open(self.desk, progress)
+        self._open(self.scene, progress)
 
     def refresh(self) -> None:
-        ui, desk = self._ui, self.desk
-        ui.caseBox.visible = desk is not None
-        if desk is None:
+        ui, scene = self._ui, self.scene
+        ui.reviewBox.visible = scene is not None
+        if scene is None:
+            for label in (ui.problemLabel, ui.baselineLabel, ui.lastLabel):
+                set_text(label, "")
             return
-        review, case, on_show = desk.review, desk.review.case, self._on_show(desk)
+        review, case, shown = scene.review, scene.review.case, self._is_shown(scene)
         if case is None:
             ui.titleLabel.text = _("The queue is finished.")
         else:
             place = _("{number} of {total}: ").format(number=review.position + 1, total=review.total)
             ui.titleLabel.text = case.title if case.blind else place + case.title
-        ui.acceptButton.text = _("Next frame (A)") if desk.frames_to_trace else _("Accept (A)")
-        ui.acceptButton.enabled = ui.rejectButton.enabled = ui.noteEdit.enabled = on_show
+        ui.acceptButton.text = _("Next frame (A)") if scene.frames_to_trace else _("Accept (A)")
+        ui.acceptButton.enabled = ui.rejectButton.enabled = ui.noteEdit.enabled = shown
         ui.skipButton.enabled, ui.backButton.enabled = case is not None, review.can_undo
-        ui.showClipButton.visible = case is not None and not on_show
-        ui.baselineCheck.visible = ui.takeOverButton.visible = self._baseline is not None and on_show
-        set_text(ui.baselineLabel, _describe(self._baseline) if ui.baselineCheck.checked and on_show else "")
-        resumed = _("Your earlier corrections are back.") if desk.resumed and on_show else ""
+        ui.showClipButton.visible = case is not None and not shown
+        ui.baselineBox.visible = self._baseline is not None and shown
+        set_text(ui.baselineLabel, _describe(self._baseline) if ui.baselineCheck.checked and shown else "")
+        resumed = _("Your earlier corrections are back.") if scene.resumed and shown else ""
         set_text(ui.lastLabel, " ".join(filter(None, [self._last, resumed])))
-        drawing = _("Finish your drawing, or give it up with its button.") if self._panel.tools.drawing else ""
+        drawing = _("Finish your drawing, or press Esc to cancel it.") if self._tools.drawing else ""
         problems = self._problem, self._tables_problem, self._models_problem, drawing
         set_text(ui.problemLabel, "\n".join(filter(None, problems)))
 
     def close(self) -> None:
         self._settling.stop()
-        desk, self.desk = self.desk, None
-        if desk is not None:
+        scene, self.scene = self.scene, None
+        if scene is not None:
             with showing_errors():
-                desk.close()
+                scene.close()
 
-    def _on_show(self, desk: Desk) -> bool:
-        analysis = desk.analysis
+    def _is_shown(self, scene: ReviewScene) -> bool:
+        analysis = scene.analysis
         return (
-            analysis is not None and analysis is self._panel.analysis and views.shown_volume() is analysis.image.volume
+            analysis is not None
+            and analysis is self._clip.analysis
+            and slice_view.shown_volume() is analysis.image.volume
         )
 
-    def _perform(self, step: Step) -> None:
-        if self.desk is not None:
-            self._panel.perform(partial(step, self.desk))
+    def _perform(self, step: _Step) -> None:
+        if self.scene is not None:
+            self._runner.perform(partial(step, self.scene))
 
-    def _decide(self, button: Widget, step: Step) -> None:
+    def _decide(self, button: Widget, step: _Step) -> None:
         # With the mouse button down, a drag has not become a correction yet.
-        if self._panel.busy or not self.settled or qt.QApplication.mouseButtons() & qt.Qt.LeftButton:
+        if self._runner.busy or not self.settled or qt.QApplication.mouseButtons() & qt.Qt.LeftButton:
             return
         self.refresh()
-        if button.enabled and not self._panel.tools.drawing:
+        if button.enabled and not self._tools.drawing:
             self._perform(step)
 
-    def _accept(self, desk: Desk, progress: Progress | None) -> None:
-        if (analysis := desk.analysis) and (later := desk.frames_to_trace):
+    def _accept(self, scene: ReviewScene, progress: Progress | None) -> None:
+        if (analysis := scene.analysis) and (later := scene.frames_to_trace):
             analysis.image.go_to(later[0])
-            self._panel.tools.start(Tool.TRACE)
+            self._tools.start(Tool.TRACE)
             self._settle()
         else:
-            self._record(desk, desk.accept, _("Accepted {clip}."), progress)
+            self._record(scene, scene.accept, _("Accepted {clip}."), progress)
 
-    def _reject(self, desk: Desk, progress: Progress | None) -> None:
-        self._record(desk, partial(desk.review.reject, self._ui.noteEdit.text.strip()), _("Rejected {clip}."), progress)
+    def _reject(self, scene: ReviewScene, progress: Progress | None) -> None:
+        self._record(
+            scene, partial(scene.review.reject, self._ui.noteEdit.text.strip()), _("Rejected {clip}."), progress
+        )
 
-    def _undo(self, desk: Desk, progress: Progress | None) -> None:
-        self._record(desk, desk.review.undo, _("Your decision on this clip is withdrawn."), progress)
+    def _undo(self, scene: ReviewScene, progress: Progress | None) -> None:
+        self._record(scene, scene.review.undo, _("Your decision on this clip is withdrawn."), progress)
 
-    def _skip(self, desk: Desk, progress: Progress | None) -> None:
-        desk.keep()
-        self._last = _("Skipped {clip}.").format(clip=_title(desk))
-        desk.review.skip()
-        self._open(desk, progress)
+    def _skip(self, scene: ReviewScene, progress: Progress | None) -> None:
+        scene.save_draft()
+        self._last = _("Skipped {clip}.").format(clip=_title(scene))
+        scene.review.skip()
+        self._open(scene, progress)
 
-    def _record(self, desk: Desk, decide: Callable[[], None], done: str, progress: Progress | None) -> None:
-        desk.keep()
-        title = _title(desk)
+    def _record(self, scene: ReviewScene, decide: Callable[[], None], done: str, progress: Progress | None) -> None:
+        scene.save_draft()
+        title = _title(scene)
         try:
             decide()
             self._tables_problem = ""
@@ -142,18 +155,18 @@ class Reviewing:
                 raise
             self._tables_problem = str(error)
         self._last = done.format(clip=title)
-        self._open(desk, progress)
+        self._open(scene, progress)
 
-    def _open(self, desk: Desk, progress: Progress | None) -> None:
-        panel, case = self._panel, desk.review.case
-        panel.tools.stop()
+    def _open(self, scene: ReviewScene, progress: Progress | None) -> None:
+        case = scene.review.case
+        self._tools.stop()
         self._ui.noteEdit.text = self._problem = ""
-        self._baseline = desk.review.baseline()
+        self._baseline = scene.review.baseline()
         try:
-            desk.open(lambda analysis: panel.select(analysis.image.node), progress)
-            self._compare(desk, progress)
-            if desk.analysis is not None and desk.review.from_scratch and desk.analysis.result is None:
-                panel.tools.start(Tool.TRACE)
+            scene.open(lambda analysis: self._clip.select(analysis.image.node), progress)
+            self._compare(scene, progress)
+            if scene.analysis is not None and scene.review.from_scratch and scene.analysis.result is None:
+                self._tools.start(Tool.TRACE)
         except CimtError as error:
             # The reason may name the file.
             self._problem = _("This clip cannot be opened. {reason}").format(
@@ -166,62 +179,57 @@ class Reviewing:
         # The panel is still busy, so keys that were pressed during the wait are dropped here.
         slicer.app.processEvents()
         self._settling.start(SETTLE_MS)
-        self._panel.later(self._take_focus)
+        # A field that had the focus would take the next key as text.
+        self._connections.later(lambda: self._ui.reviewBox.setFocus())
 
-    def _take_focus(self) -> None:
-        """A field that had the focus would take the next key as text."""
-        self._panel.ui.tabs.setCurrentWidget(self._page)
-        self._page.setFocus()
-
-    def _bring_back(self, desk: Desk, progress: Progress | None) -> None:
-        desk.keep()
-        if desk.analysis is None:
-            self._open(desk, progress)
+    def _bring_back(self, scene: ReviewScene, progress: Progress | None) -> None:
+        scene.save_draft()
+        if scene.analysis is None:
+            self._open(scene, progress)
         else:
-            self._panel.select(desk.analysis.image.node)
-            self._compare(desk, progress)
+            self._clip.select(scene.analysis.image.node)
+            self._compare(scene, progress)
 
-    def _compare(self, desk: Desk, progress: Progress | None) -> None:
-        wanted = self._ui.baselineCheck.checked and desk.analysis is not None
+    def _compare(self, scene: ReviewScene, progress: Progress | None) -> None:
+        wanted = self._ui.baselineCheck.checked and scene.analysis is not None
         try:
-            desk.show_baseline(self._baseline if wanted else None, progress)
+            scene.show_baseline(self._baseline if wanted else None, progress)
         except CimtError as error:
             self._problem = _("The baseline cannot be opened. {reason}").format(reason=error)
-        self._panel.show()
-        desk.zoom_baseline()
+        self._clip.show()
+        scene.zoom_baseline()
 
-    def _take_over(self, desk: Desk, progress: Progress | None) -> None:
+    def _take_over(self, scene: ReviewScene, progress: Progress | None) -> None:
         if self._baseline is not None:
-            desk.take_over(self._baseline, progress)
-            self._panel.show()
+            scene.take_over(self._baseline, progress)
+            self._clip.show()
 
     def _finish(self) -> None:
-        def work(desk: Desk, _progress: Progress | None) -> None:
-            desk.keep()
-            self._panel.tools.stop()
+        def work(scene: ReviewScene, _progress: Progress | None) -> None:
+            scene.save_draft()
+            self._tools.stop()
             self.close()
-            if count := len(desk.review.drafted):
-                text = _("Clips with corrections that do not count until you accept them: {count}. They stay queued.")
-                set_text(self._ui.noticeLabel, text.format(count=count))
+            count = len(scene.review.drafted)
+            text = _("Clips with corrections that do not count until you accept them: {count}. They stay queued.")
+            self._on_end(text.format(count=count) if count else "")
             if self._tables_problem:
-                desk.review.cohort.publish()
+                scene.review.cohort.publish()
 
         self.refresh()
-        if not self._panel.tools.drawing:
+        if not self._tools.drawing:
             self._perform(work)
-            self._on_end()
 
 
 def _models_problem(cohort: Cohort) -> str:
-    """Said at the start, so that nobody finds it out after correcting a clip."""
+    """Shown from the start, so that the reader does not find it out only after correcting a clip."""
     with suppress(CimtError):
         if cohort.settings.models_version in (None, load_models(cohort.settings.models).version):
             return ""
     return _("This cohort's models have changed or are missing. Corrections can be accepted only after a new run.")
 
 
-def _title(desk: Desk) -> str:
-    return "" if desk.review.case is None else desk.review.case.title
+def _title(scene: ReviewScene) -> str:
+    return "" if scene.review.case is None else scene.review.case.title
 
 
 def _describe(baseline: Case | None) -> str:

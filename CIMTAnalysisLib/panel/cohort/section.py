@@ -1,12 +1,10 @@
 """Which cohort is open, and what can be done with it as a whole."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 import qt
 import slicer
@@ -15,30 +13,37 @@ from slicer.i18n import tr as _
 from CIMTAnalysisLib.cohort import PENDING, Action, Cohort, Request, Review, export_training_set
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.panel.cohort.gallery import Gallery
-from CIMTAnalysisLib.panel.cohort.reviewing import Reviewing
-from CIMTAnalysisLib.panel.cohort.running import Running
-from CIMTAnalysisLib.panel.wiring import load_ui, set_text
-from CIMTAnalysisLib.pipeline import Progress, Status
-
-if TYPE_CHECKING:
-    from CIMTAnalysisLib.panel.panel import Panel
+from CIMTAnalysisLib.panel.cohort.running import RunControls
+from CIMTAnalysisLib.panel.protocols import Runner
+from CIMTAnalysisLib.panel.qt_helpers import Connections, load_ui, set_text
+from CIMTAnalysisLib.pipeline import Options, Progress, Status
 
 _ALL_UNDECIDED, _AUDIT = 1, 2
-"""Places in the list of queues."""
+"""Indices in the list of queues."""
+
+
+class Reviewer(Protocol):
+    @property
+    def active(self) -> bool: ...
+    def start(self, review: Review, on_end: Callable[[str], None], progress: Progress | None) -> None: ...
 
 
 class CohortSection:
-    def __init__(self, panel: Panel) -> None:
-        self._panel = panel
+    def __init__(
+        self, ui: Any, connections: Connections, runner: Runner, reviewer: Reviewer, options: Callable[[], Options]
+    ) -> None:
+        """`options` gives the protocol and the model set that are chosen on the Clip tab."""
+        self._runner, self._reviewer, self._options = runner, reviewer, options
         self.cohort: Cohort | None = None
         self._counts = ""
         self._spacing_shown_mm = 0.0
         self.page, self.ui = load_ui("Cohort.ui")
+        ui.tabs.addTab(self.page, _("Cohort"))
+        # A run's progress stays in view during a review, which hides the tabs.
+        ui.runHolder.layout().addWidget(self.ui.runBox)
         ui = self.ui
-        panel.ui.tabs.addTab(self.page, _("Cohort"))
-        self.running = Running(panel, ui, self._run_ended)
-        self.reviewing = Reviewing(panel, self.page, ui, self._reload)
-        self.gallery = Gallery(panel, self._count, self._review_files)
+        self.running = RunControls(ui, connections, runner, self._run_ended)
+        self.gallery = Gallery(connections, runner, self._count, self._review_files)
         actions: list[tuple[object, Callable[[], object]]] = [
             (ui.newFromFolderButton, lambda: self._new(_ask_folder(_("The folder of clips")))),
             (ui.newFromManifestButton, lambda: self._new(_ask_table(qt.QFileDialog.getOpenFileName, _("Manifest")))),
@@ -46,20 +51,19 @@ class CohortSection:
             (ui.measureButton, partial(self._measure, False)),
             (ui.newRunButton, partial(self._measure, True)),
             (ui.keyButton, self._save_key),
-            (ui.clipsButton, lambda: panel.perform(self._show_clips)),
-            (ui.reportButton, lambda: panel.perform(self._show_report)),
-            (ui.tablesButton, lambda: panel.perform(lambda _progress: _launch(self._open.folder))),
+            (ui.clipsButton, lambda: self._runner.perform(self._show_clips)),
+            (ui.reportButton, lambda: self._runner.perform(self._show_report)),
+            (ui.tablesButton, lambda: self._runner.perform(lambda _progress: _launch(self._open.folder))),
             (ui.trainingButton, self._export),
             (ui.startButton, self._review_queue),
         ]
         for button, action in actions:
-            panel.connect(button, "clicked()", action)
-        panel.connect(ui.queueCombo, "currentIndexChanged(int)", lambda _at: self.refresh())
+            connections.add(button, "clicked()", action)
+        connections.add(ui.queueCombo, "currentIndexChanged(int)", lambda _at: self.refresh())
 
     def refresh(self) -> None:
         ui, cohort, idle = self.ui, self.cohort, not self.running.active
         measured = cohort is not None and cohort.settings.models_version is not None
-        ui.cohortBox.visible = self.reviewing.desk is None
         for button in (ui.newFromFolderButton, ui.newFromManifestButton, ui.openCohortButton):
             button.enabled = idle
         ui.openBox.visible = cohort is not None
@@ -76,12 +80,10 @@ class CohortSection:
         else:
             text = _("Measure will use {choices}, as chosen on the Clip tab.").format(choices=self._choices())
             ui.summaryLabel.text = f"{self._counts}\n{text}"
-        self.reviewing.refresh()
 
     def close(self) -> None:
         self.running.close()
         self.gallery.close()
-        self.reviewing.close()
 
     def open(self, folder: Path) -> None:
         def work(_progress: Progress | None) -> None:
@@ -94,11 +96,11 @@ class CohortSection:
 
         self.gallery.hide()
         with slicer.util.WaitCursor():
-            self._panel.perform(work)
+            self._runner.perform(work)
 
     @property
     def _open(self) -> Cohort:
-        """For the controls that are on show only while a cohort is open."""
+        """The open cohort, for the controls that are shown only while there is one."""
         assert self.cohort is not None
         return self.cohort
 
@@ -111,10 +113,10 @@ class CohortSection:
         if source and (out := _ask_folder(_("An empty folder for the results"))):
             self.gallery.hide()
             self.cohort = None
-            self.running.start(Request(source, out, inventory_only=True))
+            self._start_run(Request(source, out, inventory_only=True))
 
     def _measure(self, new_run: bool) -> None:
-        ui, settings, chosen = self.ui, self._open.settings, self._panel.options.carried
+        ui, settings, chosen = self.ui, self._open.settings, self._options()
         question = _("Measure every clip again with {choices}, as chosen on the Clip tab? The old tables are kept.")
         if new_run and not slicer.util.confirmOkCancelDisplay(question.format(choices=self._choices())):
             return
@@ -122,7 +124,7 @@ class CohortSection:
         request = Request(
             None,
             self._open.folder,
-            # The box shows a rounded value, and one of two.
+            # The box shows only the x spacing, rounded. Unless the user has changed it, the cohort keeps its own.
             spacing_mm=(spacing_mm, spacing_mm) if spacing_mm not in (0.0, self._spacing_shown_mm) else None,
             every_frame=ui.cycleCheck.checked,
             percentiles=ui.percentilesCheck.checked,
@@ -130,29 +132,34 @@ class CohortSection:
         )
         if new_run or settings.models_version is None:
             request = replace(request, protocol=chosen.protocol, models=chosen.models)
-        self.running.start(request)
+        self._start_run(request)
 
     def _save_key(self) -> None:
         title = _("Save the key, with patients' names, apart from the results")
         if path := _ask_table(qt.QFileDialog.getSaveFileName, title):
-            self.running.start(Request(None, self._open.folder, inventory_only=True, key_file=path))
+            self._start_run(Request(None, self._open.folder, inventory_only=True, key_file=path))
+
+    def _start_run(self, request: Request) -> None:
+        self.running.start(request)
+        self.refresh()
 
     def _run_ended(self, request: Request, complete: bool) -> None:
         if self.cohort is None and complete:
             self.open(request.out)
-        elif self.cohort is not None and self.reviewing.desk is None:
-            self._reload()
+        elif self.cohort is not None and not self._reviewer.active:
+            self._runner.perform(lambda _progress: self._reload())
         self.refresh()
 
-    def _reload(self) -> None:
-        self._panel.perform(lambda _progress: self._take_in_changes())
+    def _review_ended(self, notice: str) -> None:
+        set_text(self.ui.noticeLabel, notice)
+        self._reload()
 
-    def _take_in_changes(self) -> None:
+    def _reload(self) -> None:
         self._open.refresh()
         self._count()
 
     def _count(self) -> None:
-        """Apart from `refresh`, which runs at every frame of a loop."""
+        """Counting is too slow for `refresh`, which runs at every frame during playback."""
         cohort = self._open
         counts, settings = cohort.counts(), cohort.settings
         names = {
@@ -174,12 +181,12 @@ class CohortSection:
         )
 
     def _choices(self) -> str:
-        chosen = self._panel.options.carried
+        chosen = self._options()
         text = _("protocol {protocol} and model set {models}")
         return text.format(protocol=chosen.protocol.name, models=Path(chosen.models).name)
 
     def _show_clips(self, _progress: Progress | None) -> None:
-        self._take_in_changes()
+        self._reload()
         self.gallery.show(self._open)
 
     def _show_report(self, _progress: Progress | None) -> None:
@@ -190,7 +197,7 @@ class CohortSection:
 
     def _export(self) -> None:
         def work(folder: Path, progress: Progress | None) -> None:
-            self._take_in_changes()
+            self._reload()
             left_out: list[str] = []
             count = export_training_set(self._open, folder, left_out.append, progress)
             lines = [_("Traced pictures written to {folder}: {count}.").format(folder=folder.name, count=count)]
@@ -199,15 +206,17 @@ class CohortSection:
             set_text(self.ui.noticeLabel, "\n".join(lines))
 
         if folder := _ask_folder(_("An empty folder for the training set")):
-            self._panel.perform(partial(work, folder))
+            self._runner.perform(partial(work, folder))
 
     def _review_queue(self) -> None:
         ui, queue = self.ui, self.ui.queueCombo.currentIndex
         if queue == _AUDIT:
-            sample = ui.seedSpin.value, ui.countSpin.value, ui.roundSpin.value, ui.scratchCheck.checked
-            self._review(lambda reader: Review.audit(self._open, reader, *sample))
+            sample = {"seed": ui.seedSpin.value, "count": ui.countSpin.value, "round": ui.roundSpin.value}
+            self._review(
+                lambda reader: Review.audit(self._open, reader, **sample, from_scratch=ui.scratchCheck.checked)
+            )
         else:
-            self._review(lambda reader: Review.worst_first(self._open, reader, queue == _ALL_UNDECIDED))
+            self._review(lambda reader: Review.worst_first(self._open, reader, everything=queue == _ALL_UNDECIDED))
 
     def _review_files(self, files: list[str]) -> None:
         self._review(lambda reader: Review(self._open, reader, files))
@@ -217,13 +226,13 @@ class CohortSection:
             review = queue_of(self.ui.readerEdit.text)
             if review.case is None:
                 raise CimtError(_("No clip is waiting in this queue."), "review")
-            # It names subjects and values, which an audit hides.
+            # The thumbnails show subjects and values, which an audit must hide.
             self.gallery.hide()
             set_text(self.ui.noticeLabel, "")
-            self.reviewing.start(review, progress)
+            self._reviewer.start(review, self._review_ended, progress)
 
         with slicer.util.WaitCursor():
-            self._panel.perform(work)
+            self._runner.perform(work)
 
 
 def _ask_folder(title: str) -> Path | None:

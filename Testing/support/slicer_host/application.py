@@ -23,19 +23,90 @@ class Application:
         self.slots = defaultdict(list)
         self.windows = []
         self.run_events = lambda: None
+        self.settings = Settings()
+        self._logic, self._layout = ApplicationLogic(), LayoutManager()
 
     def connect(self, signal, slot):
-        assert signal == "startupCompleted()"
+        assert signal in ("startupCompleted()", "aboutToQuit()")
         self.slots[signal].append(slot)
 
     def processEvents(self, flags=0):
+        self._logic.fire_timers()
         self.run_events()
+
+    def applicationLogic(self):
+        return self._logic
+
+    def layoutManager(self):
+        return self._layout
+
+    def userSettings(self):
+        return self.settings
+
+    def quit_and_restart(self):
+        """Returns the layout at the next start. Slicer restores it before any module has registered its own."""
+        self.settings.setValue("MainWindow/layout", core.start().logics["Layout"].GetLayoutNode().GetViewArrangement())
+        for slot in self.slots.pop("aboutToQuit()", []):
+            slot()
+        saved = int(self.settings.value("MainWindow/layout"))
+        is_built_in = saved < slicer.vtkMRMLLayoutNode.SlicerLayoutFinalView
+        return saved if is_built_in else slicer.vtkMRMLLayoutNode.SlicerLayoutConventionalView
 
     def topLevelWidgets(self):
         return tuple(self.windows)
 
     def testingEnabled(self):
         return False
+
+
+class Settings(dict):
+    """QSettings, which gives back as text what it has read from its file."""
+
+    value = dict.get
+
+    def setValue(self, key, value):
+        self[key] = str(value)
+
+    def sync(self):
+        pass
+
+
+class ApplicationLogic:
+    """The application runs the logic's delayed events from its event loop."""
+
+    def __init__(self):
+        self._waiting = []
+
+    def InvokeEventWithDelay(self, delay_ms, caller):
+        self._waiting.append(caller)
+
+    def fire_timers(self):
+        for _ in range(len(self._waiting)):
+            if self._waiting:
+                self._waiting.pop(0).InvokeEvent("ModifiedEvent")
+
+
+class LayoutManager:
+    def __init__(self):
+        self.slice_views = {}
+
+    def sliceWidget(self, name):
+        view = self.slice_views.get(name)
+        return view and SimpleNamespace(sliceView=lambda: view)
+
+
+def reader_of_scene_bundles(name, dependencies):
+    """Which of Slicer's modules gets to open .mrb files, when a module with these dependencies is installed.
+
+    Modules load in alphabetical order, each after its dependencies. Data and Sequences claim .mrb files equally, and
+    the one that loads first wins.
+    """
+    needs = {"Cameras": [], "Data": ["Cameras"], **{each: [] for each in core.MODULES}, name: dependencies}
+
+    def load(module):
+        return [*(each for needed in needs[module] for each in load(needed)), module]
+
+    return next(each for module in sorted(needs) for each in load(module) if each in ("Data", "Sequences"))
 
 
 class DicomDatabase:

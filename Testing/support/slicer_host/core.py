@@ -43,6 +43,7 @@ def start():
     logics["Colors"].AddDefaultColorNodes()
 
     _keep_subject_hierarchy(scene)
+    _watch_plot_views(scene)
 
     logics["Layout"].GetLayoutNode().SetViewArrangement(slicer.vtkMRMLLayoutNode.SlicerLayoutOneUpRedSliceView)
     red = add_slice_logic(application, "Red")
@@ -107,6 +108,33 @@ def _keep_subject_hierarchy(scene):
     scene.AddObserver(scene.NodeAboutToBeRemovedEvent, leaving)
     scene.AddObserver(scene.EndCloseEvent, resolve)
     scene.AddObserver(scene.EndImportEvent, resolve)
+
+
+def _watch_plot_views(scene):
+    """A stand-in for the plot widget, which redraws on every event and logs an error if a column has gone."""
+
+    plotted = {}
+
+    def has_columns(series):
+        table = series.GetTableNode()
+        return table and min(map(table.GetColumnIndex, (series.GetXColumnName(), series.GetYColumnName()))) >= 0
+
+    def redraw(view, _event):
+        chart = view.GetPlotChartNode()
+        wanted = (
+            filter(None, map(chart.GetNthPlotSeriesNode, range(chart.GetNumberOfPlotSeriesNodes()))) if chart else ()
+        )
+        whole = {series.GetID(): has_columns(series) for series in wanted}
+        if any(not whole.get(series_id, True) for series_id in plotted.get(view.GetID(), ())):
+            vtk.vtkOutputWindow.GetInstance().DisplayErrorText("A plotted series has lost its column.\n\n")
+        plotted[view.GetID()] = [series_id for series_id in whole if whole[series_id]]
+
+    @vtk.calldata_type(vtk.VTK_OBJECT)
+    def added(_scene, _event, node):
+        if node.IsA("vtkMRMLPlotViewNode"):
+            node.AddObserver(node.PlotChartNodeChangedEvent, redraw)
+
+    scene.AddObserver(scene.NodeAddedEvent, added)
 
 
 def _give_cache(scene, folder):

@@ -3,6 +3,7 @@
 import numpy as np
 import slicer
 import vtk
+from support.slicer_host import core
 
 
 def add_volume(frames, spacing_mm=(1.0, 1.0), name="volume"):
@@ -27,6 +28,19 @@ def add_sequence(frames, spacing_mm=(1.0, 1.0), name="sequence", uid=None, with_
         browser = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSequenceBrowserNode", f"{name} browser")
         browser.AddSynchronizedSequenceNode(sequence)
     return sequence
+
+
+def add_data(path):
+    """Add Data, on a file that takes a while: its progress dialog lets timers fire before the volume has its file."""
+    scene, host = slicer.mrmlScene, core.start()
+    tag = scene.AddObserver(scene.NodeAddedEvent, lambda *_event: slicer.app.processEvents(), -10.0)
+    volume = host.logics["Volumes"].AddArchetypeVolume(str(path), path.stem, 4)
+    scene.RemoveObserver(tag)
+    # The first readers that Slicer tries complain.
+    core.take_vtk_messages()
+    host.red.GetSliceCompositeNode().SetBackgroundVolumeID(volume.GetID())
+    slicer.app.processEvents()
+    return volume
 
 
 def add_transform(turn_deg=0.0, scale=(1.0, 1.0, 1.0), shift_mm=(0.0, 0.0, 0.0)):

@@ -1,13 +1,16 @@
 """Fixtures for tests of the panel, and the ways in which a user works it."""
 
+from types import SimpleNamespace
+
 import pytest
+import slicer
 from PySide6 import QtCore, QtGui, QtTest
-from support.slicer_host import widgets
+from support.slicer_host import core, widgets
 
 # Before any test module imports the product's `panel`.
 widgets.install()
 
-__all__ = ["analyzed", "dialogs", "module", "panel", "ui"]
+__all__ = ["analyzed", "dialogs", "module", "panel", "started", "ui"]
 
 
 @pytest.fixture
@@ -21,8 +24,24 @@ def dialogs():
 
 
 @pytest.fixture
+def started(entry, scene, dialogs):
+    """Slicer has started with the extension installed, and nobody has opened the module. Gives its description."""
+    layout, description = core.start().logics["Layout"].GetLayoutNode(), SimpleNamespace()
+    # Observers are numbered in order, so the one that start-up adds to each of these comes right after this marker.
+    markers = [(subject, subject.AddObserver("UserEvent", print)) for subject in (scene, layout)]
+    entry.CIMTAnalysis(description)
+    slicer.app.slots["startupCompleted()"].pop()()
+    yield description
+    for subject, marker in markers:
+        subject.RemoveObserver(marker)
+        subject.RemoveObserver(marker + 1)
+    slicer.app.slots.clear()
+    slicer.modules.sampleDataSources.clear()
+
+
+@pytest.fixture
 def module(entry, scene, dialogs):
-    """CIMTAnalysisWidget, on show in the main window."""
+    """CIMTAnalysisWidget, shown in the main window."""
     widget = widgets.open_module(entry)
     yield widget
     widget.cleanup()
@@ -31,7 +50,7 @@ def module(entry, scene, dialogs):
 
 @pytest.fixture
 def panel(module):
-    return module.shell.panel
+    return module.loader.panel
 
 
 @pytest.fixture
@@ -42,20 +61,33 @@ def ui(module):
 @pytest.fixture
 def analyzed(panel, ui, view, short):
     """The analysis of a short clip, made by the Analyze button, with its first frame in the view."""
-    panel.select(panel.logic.add_clip(short, "clip"))
+    panel.clip.select(panel.logic.add_clip(short, "clip"))
     click(ui.analyzeButton)
-    return panel.analysis
+    return panel.clip.analysis
+
+
+def usable(widget):
+    """Whether the user can get at a control without unfolding a section."""
+    parent = widget.raw
+    while parent is not None and not parent.property("collapsed"):
+        parent = parent.parentWidget()
+    return widget.visible and widget.enabled and parent is None
+
+
+def in_view(widget):
+    """Whether all of a widget can be seen without scrolling."""
+    return widget.visible and widget.raw.visibleRegion().boundingRect() == widget.raw.rect()
 
 
 def click(button):
-    """With the mouse, so the button must be on show and enabled."""
-    assert button.visible and button.enabled, f"{button.name} cannot be clicked"
+    """With the mouse, so the button must be shown and enabled."""
+    assert usable(button), f"{button.name} cannot be clicked"
     QtTest.QTest.mouseClick(button.raw, QtCore.Qt.LeftButton, pos=QtCore.QPoint(8, button.height // 2))
     widgets.run_events()
 
 
 def type_into(box, text):
-    assert box.visible and box.enabled, f"{box.name} cannot be typed into"
+    assert usable(box), f"{box.name} cannot be typed into"
     box.raw.selectAll()
     QtTest.QTest.keyClicks(box.raw, text)
     QtTest.QTest.keyClick(box.raw, QtCore.Qt.Key_Return)

@@ -14,11 +14,10 @@ from support.slicer_host import nodes, widgets
 from support.slicer_host.panel_fixtures import click, type_into
 from support.slicer_host.view import SliceView
 
-from CIMTAnalysisLib.cohort import Request, run_cohort
-from CIMTAnalysisLib.cohort.decisions import DecisionLog
+from CIMTAnalysisLib.cohort import Cohort, Request, run_cohort
 from CIMTAnalysisLib.panel.cohort import reviewing
 from CIMTAnalysisLib.report import write_csv
-from CIMTAnalysisLib.scene.layouts import BASELINE_VIEW, show_side_by_side
+from CIMTAnalysisLib.scene.display.layouts import BASELINE_VIEW, show_side_by_side
 
 __all__ = ["beside", "measured_study", "reader", "study"]
 
@@ -116,7 +115,7 @@ class Reader:
 
     @property
     def file(self):
-        return self.section.reviewing.desk.review.case.file
+        return self.panel.review.scene.review.case.file
 
     def start(self, queue=ALL_UNDECIDED):
         self.ui.queueCombo.currentIndex = queue
@@ -126,7 +125,7 @@ class Reader:
 
     def press(self, text):
         for letter in text:
-            wait_until(lambda: self.section.reviewing.settled)
+            wait_until(lambda: self.panel.review.settled)
             keys(letter)
 
     def skip_to(self, file):
@@ -135,17 +134,17 @@ class Reader:
 
     def drag(self):
         """Pull a point of MA down by 0.3 mm, and return the corrections."""
-        start = nodes.world_points(nodes.markups_on_show()[f"{self.panel.analysis.image.name} MA"])[8]
+        start = nodes.world_points(nodes.markups_on_show()[f"{self.panel.clip.analysis.image.name} MA"])[8]
         self.view.drag(start, start - (0, 0.3, 0))
-        assert self.panel.analysis.state.corrections.pins
-        return self.panel.analysis.state.corrections
+        assert self.panel.clip.analysis.state.corrections.pins
+        return self.panel.clip.analysis.state.corrections
 
     def stroke(self, points_px):
         for button, point_px in [*(("Left", point) for point in points_px), ("Right", points_px[-1])]:
-            self.view.click(nodes.world(self.panel.analysis.image.volume, np.array(point_px)), button)
+            self.view.click(nodes.world(self.panel.clip.analysis.image.volume, np.array(point_px)), button)
 
     def decisions(self):
-        return DecisionLog(self.study).standing()
+        return Cohort(self.study).decisions()
 
     def decided(self):
         return [(decision.file, decision.action) for decision in self.decisions()]

@@ -49,10 +49,14 @@ class SliceView:
         self._style.SetSliceLogic(self._logic)
         self._style.SetDisplayableManagers(self._managers)
         self._style.SetInteractor(self._interactor)
+        slicer.app.layoutManager().slice_views[self.node.GetLayoutName()] = self
         self.resize()
         self.render()
         # VTK says so when it finds no X server and turns to EGL or OSMesa.
         core.take_vtk_messages()
+
+    def displayableManagerByClassName(self, name):
+        return self._managers.GetDisplayableManagerByClassName(name)
 
     def resize(self):
         """Closing a scene resets the slice node, and the application's widget then gives it its size again."""
@@ -73,12 +77,13 @@ class SliceView:
         xy_to_world = slicer.util.arrayFromVTKMatrix(self.node.GetXYToRAS())
         return np.linalg.solve(xy_to_world, [*world[:3], 1])[:2].round().astype(int)
 
-    def drag(self, start_world, end_world):
+    def drag(self, start_world, end_world, button="Left", **modifiers):
         start, end = self.screen_xy(start_world), self.screen_xy(end_world)
         self.render()
-        self._send(start, "MouseMove", "LeftButtonPress")
-        self._send((start + end) // 2, "MouseMove")
-        self._send(end, "MouseMove", "LeftButtonRelease")
+        self._send(start, "MouseMove")
+        self._send(start, f"{button}ButtonPress", **modifiers)
+        self._send((start + end) // 2, "MouseMove", **modifiers)
+        self._send(end, "MouseMove", f"{button}ButtonRelease", **modifiers)
 
     def click(self, world, button="Left"):
         self.render()
@@ -88,10 +93,17 @@ class SliceView:
         self.click(world)
         self._send(self.screen_xy(world), "LeftButtonDoubleClick", "LeftButtonRelease")
 
-    def _send(self, xy, *events):
+    def key(self, world, character, name, **modifiers):
+        """Press a key with the mouse over a point."""
+        self.render()
+        self._send(self.screen_xy(world), "MouseMove")
+        self._send(self.screen_xy(world), "KeyPress", "KeyRelease", key=(character, 1, name), **modifiers)
+
+    def _send(self, xy, *events, ctrl=False, shift=False, alt=False, key=("\0", 0, None)):
         assert (xy >= 0).all() and (xy < self.size).all(), f"{xy} lies outside the view"
         for event in events:
-            self._interactor.SetEventInformation(int(xy[0]), int(xy[1]))
+            self._interactor.SetEventInformation(int(xy[0]), int(xy[1]), ctrl, shift, *key)
+            self._interactor.SetAltKey(alt)
             self._interactor.InvokeEvent(f"{event}Event")
             self._after_event()
 

@@ -98,6 +98,45 @@ class ModuleParent(QtWidgets.QWidget):
     isEntered = stored(bool, "isEntered", False)
 
 
+class MainWindow(QtWidgets.QMainWindow):
+    """Slicer's window on a laptop. Its dock grows to fit a panel that will not shrink."""
+
+    SIZE_PX, DOCK_PX = (1366, 720), 440
+    BARS_PX, LOGO_PX, HELP_PX, PROBE_PX = 125, 50, 30, 150
+
+    def __init__(self):
+        super().__init__(objectName="qSlicerMainWindow")
+        self.setFixedSize(*self.SIZE_PX)
+        self.logo = QtWidgets.QLabel(objectName="LogoLabel", minimumHeight=self.LOGO_PX)
+        self.probe = ctkCollapsibleButton()
+        self.probe.setObjectName("DataProbeCollapsibleWidget")
+        content = QtWidgets.QLabel(minimumHeight=self.PROBE_PX - self.probe.HEADER_PX)
+        QtWidgets.QVBoxLayout(self.probe).addWidget(content)
+        self.scroll = ModulePanel(widgetResizable=True, frameShape=QtWidgets.QFrame.NoFrame)
+        self.scroll.setHorizontalScrollBarPolicy(QtCore.Qt.ScrollBarAlwaysOff)
+        self.dock = QtWidgets.QWidget()
+        column = QtWidgets.QVBoxLayout(self.dock, spacing=0)
+        column.setContentsMargins(0, self.BARS_PX + self.HELP_PX, 0, 0)
+        for widget, stretch in ((self.logo, 0), (self.scroll, 1), (self.probe, 0)):
+            column.addWidget(widget, stretch)
+        self.setCentralWidget(QtWidgets.QWidget())
+        row = QtWidgets.QHBoxLayout(self.centralWidget())
+        row.setContentsMargins(0, 0, 0, 0)
+        row.addWidget(self.dock)
+        row.addStretch(1)
+
+
+class ModulePanel(QtWidgets.QScrollArea):
+    def sizeHint(self):
+        needed_px = self.widget().minimumSizeHint().width() if self.widget() else 0
+        return QtCore.QSize(max(MainWindow.DOCK_PX, needed_px), 0)
+
+    def eventFilter(self, watched, event):
+        if event.type() == QtCore.QEvent.LayoutRequest:
+            self.updateGeometry()
+        return super().eventFilter(watched, event)
+
+
 class MessageBox:
     def __init__(self, parent):
         self.text = ""
@@ -143,6 +182,7 @@ def ui_loader():
 def run_events():
     """Until the timers that events have started are done too."""
     for _ in range(3):
+        slicer.app.applicationLogic().fire_timers()
         QtWidgets.QApplication.processEvents()
 
 
@@ -162,8 +202,7 @@ def install():
     own["QDesktopServices"] = WrappedClass(DesktopServices)
     application.add_module("qt", __getattr__=find_class, **own)
     application.add_module("ctk", ctkMessageBox=MessageBox)
-    window = QtWidgets.QMainWindow()
-    window.setObjectName("qSlicerMainWindow")
+    window = MainWindow()
     window.show()
     window.activateWindow()
     slicer.app.windows.append(wrap(window))
@@ -174,8 +213,8 @@ def install():
 def open_module(entry):
     """The module's widget, set up and entered as Slicer's module panel does it."""
     window, parent = install(), ModuleParent()
-    QtWidgets.QVBoxLayout(parent).setContentsMargins(0, 0, 0, 0)
-    window.setCentralWidget(parent)
+    QtWidgets.QVBoxLayout(parent).setContentsMargins(9, 0, 9, 0)
+    window.scroll.setWidget(parent)
     widget = entry.CIMTAnalysisWidget(wrap(parent))
     widget.setup()
     parent.isEntered = True

@@ -1,4 +1,4 @@
-"""What to draw on each frame, in pixels. The markups are a view of this."""
+"""What to draw on each frame, in pixels. The markups are drawn from these shapes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,15 +7,15 @@ from enum import StrEnum
 import numpy as np
 
 from CIMTAnalysisLib.pipeline import Box, Interface, Point
-from CIMTAnalysisLib.scene.state import State
+from CIMTAnalysisLib.scene.storage.state import AnalysisState
 
 HANDLE_GAP_MM = 0.5
 """Close enough for the line through the handles to follow the curve, and far enough apart to pick one."""
 SAME_POINT_PX = 0.01
-"""Results and saved markups round their points more finely than this."""
+"""Points closer than this are the same point. Results and saved markups are rounded more finely."""
 
 
-class Part(StrEnum):
+class MarkupRole(StrEnum):
     ROI = "roi"
     BULB = "bulb"
     LI = "li"
@@ -30,36 +30,36 @@ class Handle:
 
 
 Shape = tuple[Handle, ...]
-"""A curve's handles, the bulb's one, or the ROI's top left and bottom right corners."""
-Sketch = dict[Part, dict[int, Shape]]
-"""For each part, its shape on each frame that has one."""
+"""The handles of a curve, the bulb's single handle, or the top left and bottom right corners of the ROI."""
+Shapes = dict[MarkupRole, dict[int, Shape]]
+"""For each markup, its shape on each frame that has one."""
 
 
-def sketch(state: State, frame_count: int) -> Sketch:
-    shapes: Sketch = {part: {} for part in Part}
+def shapes_of(state: AnalysisState, frame_count: int) -> Shapes:
+    shapes: Shapes = {role: {} for role in MarkupRole}
     roi, bulb = state.corrections.roi, state.corrections.bulb
-    # When nothing could be measured, the user's own marks stay, to be adjusted.
+    # When nothing could be measured, the user's own ROI and bulb stay, so that they can be adjusted.
     if not state.placements and roi is not None:
-        shapes[Part.ROI][roi.frame] = _corners(roi.box_px)
+        shapes[MarkupRole.ROI][roi.frame] = _corners(roi.box_px)
     if not state.placements and bulb is not None and bulb.point_px is not None:
-        shapes[Part.BULB][bulb.frame] = (Handle(bulb.point_px),)
+        shapes[MarkupRole.BULB][bulb.frame] = (Handle(bulb.point_px),)
     for placement in state.placements:
-        shapes[Part.ROI][placement.index] = _corners(placement.roi_px)
+        shapes[MarkupRole.ROI][placement.index] = _corners(placement.roi_px)
         if placement.bulb_px is not None:
-            shapes[Part.BULB][placement.index] = (Handle(placement.bulb_px),)
+            shapes[MarkupRole.BULB][placement.index] = (Handle(placement.bulb_px),)
     if state.result is not None and state.result.spacing_mm is not None:
         for frame in state.result.frames:
             for side, curve in ((Interface.LI, frame.li_px), (Interface.MA, frame.ma_px)):
                 pins = [p.point_px for p in state.corrections.pins if (p.frame, p.interface) == (frame.index, side)]
-                shapes[Part(side)][frame.index] = handles(curve, state.result.spacing_mm[0], pins, frame.seen)
-    # Frames may have been removed from the node since.
-    return {part: {at: shape for at, shape in drawn.items() if at < frame_count} for part, drawn in shapes.items()}
+                shapes[MarkupRole(side)][frame.index] = handles(curve, state.result.spacing_mm[0], pins, frame.seen)
+    # Frames may have been removed from the node since it was measured.
+    return {role: {at: shape for at, shape in drawn.items() if at < frame_count} for role, drawn in shapes.items()}
 
 
 def handles(
     curve_px: Sequence[Point], x_spacing_mm: float, pins_px: Sequence[Point] = (), seen: Sequence[bool] | None = None
 ) -> Shape:
-    """Evenly spread points of a curve, with its ends; each pin takes the place of those close to it."""
+    """Evenly spaced points of a curve, including its ends. A pin replaces the points that are close to it."""
     if not curve_px:
         return ()
     x_px, gap_px = np.array(curve_px)[:, 0], HANDLE_GAP_MM / x_spacing_mm

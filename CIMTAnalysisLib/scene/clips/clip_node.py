@@ -1,4 +1,4 @@
-"""The user's sequence or volume: its frames, where they lie, and which one is on show. It is never changed."""
+"""The user's sequence or volume: its frames, where they lie, and which one is shown. It is never changed."""
 
 from typing import Any
 
@@ -15,11 +15,11 @@ from CIMTAnalysisLib.scene.mrml import Node, nodes_of, slice_views
 
 SECONDS = {"s": 1.0, "ms": 0.001}
 MAX_FRAME_INTERVAL_S = 0.5
-"""A new sequence counts 0, 1, 2 in "s" by default; those are frame numbers, not times."""
+"""By default a new sequence has the index values 0, 1, 2 in "s". Steps this long are frame numbers, not times."""
 
 
 def image_node(node: Node | None) -> Node:
-    """The sequence or volume that holds the frames of a sequence, a browser, a proxy or a volume."""
+    """Given a sequence, a browser, a proxy or a volume, the sequence or volume that holds the frames."""
     if node is not None and node.IsA("vtkMRMLSequenceBrowserNode"):
         sequences = vtk.vtkCollection()
         node.GetSynchronizedSequenceNodes(sequences, True)
@@ -27,7 +27,7 @@ def image_node(node: Node | None) -> Node:
     elif node is not None and node.IsA("vtkMRMLScalarVolumeNode"):
         sequences = (browser.GetSequenceNode(node) for browser in nodes_of("vtkMRMLSequenceBrowserNode"))
         node = next((sequence for sequence in sequences if sequence is not None), node)
-    if node is None or node.GetScene() is not slicer.mrmlScene or Image(node).is_empty:
+    if node is None or node.GetScene() is not slicer.mrmlScene or ClipNode(node).is_empty:
         raise CimtError(_("Choose a volume, or a sequence of volumes, that holds a picture."), "not_an_image")
     return node
 
@@ -40,10 +40,10 @@ def _has_pixels(node: Node) -> bool:
     return node.IsA("vtkMRMLScalarVolumeNode") and node.GetImageData() is not None
 
 
-class Image:
-    """A sequence has a frame an item; a volume has a frame a slice along K.
+class ClipNode:
+    """A clip in the scene. Its frames are the items of a sequence, or the slices of a volume along K.
 
-    Local coordinates are those below the volume's parent transform, which the markups share.
+    Local coordinates are RAS before the volume's parent transform is applied. The markups share that transform.
     """
 
     def __init__(self, node: Node) -> None:
@@ -58,7 +58,7 @@ class Image:
 
     @property
     def browser(self) -> Node:
-        """None for a volume, and for a sequence that has none."""
+        """The browser that plays the sequence, if there is one."""
         if self.is_sequence and not self._plays_it(self._browser):
             self._browser = next(filter(self._plays_it, nodes_of("vtkMRMLSequenceBrowserNode")), None)
         return self._browser
@@ -88,7 +88,7 @@ class Image:
 
     @property
     def size_px(self) -> tuple[int, int]:
-        return self.holder(0).GetImageData().GetDimensions()[:2]
+        return self.volume_of(0).GetImageData().GetDimensions()[:2]
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -98,7 +98,7 @@ class Image:
     def is_empty(self) -> bool:
         return not (_holds_volumes(self.node) or _has_pixels(self.node))
 
-    def holder(self, frame: int) -> Node:
+    def volume_of(self, frame: int) -> Node:
         """The volume node that holds a frame's pixels."""
         return self.node.GetNthDataNode(frame) if self.is_sequence else self.node
 
@@ -106,17 +106,17 @@ class Image:
         """Each frame's pixels, not copied."""
         if not self.is_sequence:
             return list(slicer.util.arrayFromVolume(self.node))
-        holders = [self.holder(frame) for frame in range(self.frame_count)]
-        if not all(_has_pixels(holder) and holder.GetImageData().GetDimensions()[2] == 1 for holder in holders):
+        volumes = [self.volume_of(frame) for frame in range(self.frame_count)]
+        if not all(_has_pixels(volume) and volume.GetImageData().GetDimensions()[2] == 1 for volume in volumes):
             raise CimtError(_("Each item of the sequence must be one 2D picture."), "not_a_clip")
-        if not np.allclose([holder.GetSpacing()[:2] for holder in holders], holders[0].GetSpacing()[:2], rtol=1e-3):
+        if not np.allclose([volume.GetSpacing()[:2] for volume in volumes], volumes[0].GetSpacing()[:2], rtol=1e-3):
             raise CimtError(_("The frames differ in spacing. Keep those of one depth setting."), "not_a_clip")
-        return [slicer.util.arrayFromVolume(holder)[0] for holder in holders]
+        return [slicer.util.arrayFromVolume(volume)[0] for volume in volumes]
 
     def pixel_stamp(self) -> tuple[int, ...]:
-        """Changes whenever the pixels do."""
-        holders = map(self.holder, range(self.frame_count if self.is_sequence else 1))
-        return tuple(holder.GetImageData().GetMTime() for holder in holders if _has_pixels(holder))
+        """A value that changes whenever the pixels do."""
+        volumes = map(self.volume_of, range(self.frame_count if self.is_sequence else 1))
+        return tuple(volume.GetImageData().GetMTime() for volume in volumes if _has_pixels(volume))
 
     def frame_times_s(self) -> Floats | None:
         unit = SECONDS.get(self.node.GetIndexUnit()) if self.is_sequence else None
@@ -126,23 +126,23 @@ class Image:
         return times_s - times_s[0] if np.median(np.diff(times_s)) < MAX_FRAME_INTERVAL_S else None
 
     def pixel_to_local(self, frame: int) -> Floats:
-        """Takes (x, y, 0, 1) in a frame to local coordinates."""
+        """The matrix from (x, y, 0, 1) in a frame to local coordinates."""
         ijk_to_ras = vtk.vtkMatrix4x4()
-        self.holder(frame).GetIJKToRASMatrix(ijk_to_ras)
+        self.volume_of(frame).GetIJKToRASMatrix(ijk_to_ras)
         matrix = slicer.util.arrayFromVTKMatrix(ijk_to_ras)
         if not self.is_sequence:
             matrix[:, 3] += frame * matrix[:, 2]
         return matrix
 
     def pixel_to_world(self, frame: int) -> Floats:
-        parent = self._parent_transform()
+        parent = self.parent_transform()
         if parent is None or not parent.IsTransformToWorldLinear():
             return self.pixel_to_local(frame)
         return slicer.util.arrayFromTransformMatrix(parent, toWorld=True) @ self.pixel_to_local(frame)
 
     def spacing_mm(self) -> Spacing:
         """The size of a pixel as the scene has it, under any parent transform."""
-        parent = self._parent_transform()
+        parent = self.parent_transform()
         if parent is not None and not parent.IsTransformToWorldLinear():
             raise CimtError(_("A warping transform distorts the wall. Take the clip out of it."), "warped")
         x_axis, y_axis = self.pixel_to_world(0).T[:2]
@@ -171,7 +171,7 @@ class Image:
 
     @property
     def frame(self) -> int:
-        """The frame on show."""
+        """The frame that is shown."""
         browser = self.browser
         if browser is not None:
             frame = _matching_item(browser.GetMasterSequenceNode(), browser.GetSelectedItemNumber(), self.node)
@@ -194,7 +194,7 @@ class Image:
     def _plays_it(self, browser: Node) -> bool:
         return bool(browser and browser.GetScene() and browser.IsSynchronizedSequenceNode(self.node, True))
 
-    def _parent_transform(self) -> Node | None:
+    def parent_transform(self) -> Node | None:
         return None if (volume := self.volume) is None else volume.GetParentTransformNode()
 
     def _facing_views(self) -> list[Node]:
@@ -209,7 +209,7 @@ class Image:
 
 
 def _matching_item(sequence: Node, item: int, other: Node) -> int:
-    """A browser counts the items of its master sequence, which need not be the one with the pictures."""
+    """The item of `other` at the same index value. A browser's master sequence need not be the one with the frames."""
     if other is sequence or item < 0:
         return item
     return other.GetItemNumberFromIndexValue(sequence.GetNthIndexValue(item), False)

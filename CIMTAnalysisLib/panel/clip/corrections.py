@@ -1,30 +1,25 @@
 """Stepping through the frames, changing which are measured, and taking corrections back."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Any
 
 from CIMTAnalysisLib.panel import texts
-from CIMTAnalysisLib.panel.wiring import set_text, silently
+from CIMTAnalysisLib.panel.protocols import CurrentClip, Runner
+from CIMTAnalysisLib.panel.qt_helpers import Connections, set_text, silently
 from CIMTAnalysisLib.pipeline import Corrections, Progress
-from CIMTAnalysisLib.scene import edits, views
 from CIMTAnalysisLib.scene.analysis import Analysis
-from CIMTAnalysisLib.scene.sketch import Part
-from CIMTAnalysisLib.scene.state import State
+from CIMTAnalysisLib.scene.display.shapes import MarkupRole
+from CIMTAnalysisLib.scene.editing import edits
+from CIMTAnalysisLib.scene.storage.state import AnalysisState
 
-if TYPE_CHECKING:
-    from CIMTAnalysisLib.panel.panel import Panel
-
-Action = Callable[[Analysis, Progress | None], None]
+_Edit = Callable[[Analysis, Progress | None], None]
 
 
 class CorrectionsSection:
-    def __init__(self, panel: Panel) -> None:
-        self._panel, self._ui = panel, panel.ui
-        ui = panel.ui
-        actions: list[tuple[object, Action]] = [
+    def __init__(self, ui: Any, connections: Connections, runner: Runner, clip: CurrentClip) -> None:
+        self._ui, self._runner, self._clip = ui, runner, clip
+        actions: list[tuple[object, _Edit]] = [
             (ui.previousButton, partial(_step, -1)),
             (ui.nextButton, partial(_step, 1)),
             (ui.earlierButton, partial(_move, -1)),
@@ -35,61 +30,63 @@ class CorrectionsSection:
             (ui.unpinButton, partial(_edit, edits.unpin_frame)),
             (ui.undoButton, partial(_keeping_curves_in_view, Analysis.undo)),
             (ui.resetButton, partial(_keeping_curves_in_view, partial(_edit, lambda _state, _frame: Corrections()))),
-            (ui.zoomButton, lambda analysis, _progress: views.zoom(analysis, not ui.zoomButton.checked)),
+            (ui.zoomButton, lambda analysis, _progress: analysis.zoom(not analysis.zoomed, analysis.image.frame)),
+            (ui.hideButton, lambda analysis, _progress: analysis.markups.hide(not analysis.markups.hidden)),
         ]
         for button, action in actions:
-            panel.connect(button, "clicked()", partial(self._act, action))
+            connections.add(button, "clicked()", partial(self._act, action))
         keys = {
             "Left": ui.earlierButton,
             "Right": ui.laterButton,
             "Shift+Left": ui.previousButton,
             "Shift+Right": ui.nextButton,
             "Ctrl+Z": ui.undoButton,
+            "H": ui.hideButton,
         }
         for key, button in keys.items():
-            panel.add_shortcut(key, lambda button=button: button.click())  # type: ignore[misc]
-        panel.connect(ui.frameSlider, "valueChanged(int)", self._slid)
+            connections.add_shortcut(key, lambda button=button: button.click())  # type: ignore[misc]
+        connections.add(ui.frameSlider, "valueChanged(int)", self._slid)
 
     def refresh(self) -> None:
-        ui, analysis = self._ui, self._panel.analysis
-        state = State() if analysis is None else analysis.state
+        ui, analysis = self._ui, self._clip.analysis
+        state = AnalysisState() if analysis is None else analysis.state
         frame, count = (0, 0) if analysis is None else (analysis.image.frame, analysis.image.frame_count)
         chosen = frame in state.frames
         with silently(ui.frameSlider):
             ui.frameSlider.maximum, ui.frameSlider.value = max(count - 1, 0), frame
-        ui.frameSlider.enabled = count > 1
-        set_text(ui.frameLabel, texts.frame_position(frame, state.frames) if count > 1 else "")
+        ui.frameLabel.text = texts.frame_position(frame, state.frames)
+        ui.framesBox.visible = count > 1
         ui.previousButton.enabled = ui.nextButton.enabled = bool(set(state.frames) - {frame})
         # Moving onto another end-diastolic frame would merge the two.
         ui.earlierButton.enabled = chosen and frame > 0 and frame - 1 not in state.frames
         ui.laterButton.enabled = chosen and frame < count - 1 and frame + 1 not in state.frames
         ui.addFrameButton.enabled = count > 1 and not chosen
         ui.removeFrameButton.enabled = chosen and len(state.frames) > 1
-        ui.noBulbButton.enabled = analysis is not None and frame in analysis.markups.sketch[Part.BULB]
+        ui.noBulbButton.enabled = analysis is not None and frame in analysis.markups.shapes[MarkupRole.BULB]
         ui.unpinButton.enabled = any(pin.frame == frame for pin in state.corrections.pins)
         ui.undoButton.enabled = bool(state.history)
         ui.resetButton.enabled = bool(state.corrections)
-        ui.zoomButton.enabled = bool(state.placements)
+        ui.zoomButton.enabled = ui.hideButton.enabled = bool(state.placements)
+        if analysis is not None:
+            ui.zoomButton.checked = bool(state.placements) and not analysis.zoomed
+            ui.hideButton.checked = analysis.markups.hidden
         set_text(ui.correctionsLabel, texts.corrections(state))
 
-    def close(self) -> None:
-        pass
-
-    def _act(self, action: Action) -> None:
-        if self._panel.analysis is not None:
-            self._panel.perform(partial(action, self._panel.analysis))
+    def _act(self, action: _Edit) -> None:
+        if self._clip.analysis is not None:
+            self._runner.perform(partial(action, self._clip.analysis))
 
     def _slid(self, frame: int) -> None:
-        if self._panel.analysis is not None:
-            self._panel.analysis.image.go_to(frame)
+        if self._clip.analysis is not None:
+            self._clip.analysis.image.go_to(frame)
 
 
-def _edit(edit: Callable[[State, int], Corrections], analysis: Analysis, progress: Progress | None) -> None:
+def _edit(edit: Callable[[AnalysisState, int], Corrections], analysis: Analysis, progress: Progress | None) -> None:
     analysis.correct(edit(analysis.state, analysis.image.frame), progress)
 
 
 def _step(direction: int, analysis: Analysis, _progress: Progress | None) -> None:
-    """Past the last end-diastolic frame comes the first."""
+    """After the last end-diastolic frame comes the first again."""
     frame, count = analysis.image.frame, analysis.image.frame_count
     analysis.image.go_to(min(analysis.state.frames, key=lambda index: (direction * (index - frame) - 1) % count))
 
@@ -100,7 +97,7 @@ def _move(direction: int, analysis: Analysis, progress: Progress | None) -> None
     analysis.image.go_to(frame + direction)
 
 
-def _keeping_curves_in_view(action: Action, analysis: Analysis, progress: Progress | None) -> None:
+def _keeping_curves_in_view(action: _Edit, analysis: Analysis, progress: Progress | None) -> None:
     action(analysis, progress)
     frame = analysis.image.frame
     analysis.image.go_to(min(analysis.state.frames, key=lambda index: abs(index - frame), default=frame))

@@ -3,30 +3,16 @@
 import numpy as np
 import slicer
 
+from CIMTAnalysisLib.clip import Spacing
 from CIMTAnalysisLib.pipeline import Box
-from CIMTAnalysisLib.scene.analysis import Analysis
-from CIMTAnalysisLib.scene.image import Image
+from CIMTAnalysisLib.scene.clips.clip_node import ClipNode
+from CIMTAnalysisLib.scene.display.shapes import MarkupRole, Shapes
 from CIMTAnalysisLib.scene.mrml import Node, slice_views
-from CIMTAnalysisLib.scene.sketch import Part
 
 MAIN_VIEW = "Red"
 SIDE_MARGIN_MM = 3.0
 ABOVE_MM, BELOW_MM = 8.5, 1.5
-"""Around the ROI; the room above it takes in the lumen and the near wall."""
-
-
-def show(analysis: Analysis, view_name: str = MAIN_VIEW) -> None:
-    """Show the first end-diastolic frame and the vessel; before an analysis, the whole picture."""
-    frames = analysis.state.frames
-    frame = min(frames[0], analysis.image.frame_count - 1) if frames else analysis.image.frame
-    _show(analysis.image, frame, _vessel_box(analysis, frame) or analysis.overview_px, view_name)
-
-
-def zoom(analysis: Analysis, to_vessel: bool) -> None:
-    """Stay on the frame on show."""
-    frame = analysis.image.frame
-    box_px = _vessel_box(analysis, frame) if to_vessel else None
-    _show(analysis.image, frame, box_px or analysis.overview_px, MAIN_VIEW)
+"""The margins around the ROI. The one above it is wide enough for the lumen and the near wall."""
 
 
 def shown_volume() -> Node | None:
@@ -34,7 +20,8 @@ def shown_volume() -> Node | None:
     return next(map(slicer.mrmlScene.GetNodeByID, filter(None, ids)), None)
 
 
-def _show(image: Image, frame: int, box_px: Box | None, view_name: str) -> None:
+def show(image: ClipNode, frame: int, box_px: Box | None, view_name: str) -> None:
+    """Show a frame, zoomed to the box, or whole if there is none."""
     width, height = image.size_px
     for view, layers in slice_views():
         if view.GetLayoutName() == view_name:
@@ -44,18 +31,20 @@ def _show(image: Image, frame: int, box_px: Box | None, view_name: str) -> None:
     image.go_to(frame)
 
 
-def _vessel_box(analysis: Analysis, frame: int) -> Box | None:
-    sketch, spacing_mm = analysis.markups.sketch, analysis.state.spacing_mm
-    if not sketch[Part.ROI] or spacing_mm is None:
+def vessel_box(shapes: Shapes, spacing_mm: Spacing | None, frame: int) -> Box | None:
+    """The box around the ROI and the bulb of the nearest frame that has them."""
+    if not shapes[MarkupRole.ROI] or spacing_mm is None:
         return None
-    nearest = min(sketch[Part.ROI], key=lambda index: abs(index - frame))
-    points = np.array([handle.point_px for part in (Part.ROI, Part.BULB) for handle in sketch[part].get(nearest, ())])
+    nearest = min(shapes[MarkupRole.ROI], key=lambda index: abs(index - frame))
+    points = np.array(
+        [handle.point_px for role in (MarkupRole.ROI, MarkupRole.BULB) for handle in shapes[role].get(nearest, ())]
+    )
     left, top = points.min(axis=0) - np.divide((SIDE_MARGIN_MM, ABOVE_MM), spacing_mm)
     right, bottom = points.max(axis=0) + np.divide((SIDE_MARGIN_MM, BELOW_MM), spacing_mm)
     return left, top, right, bottom
 
 
-def _look_at(view: Node, image: Image, frame: int, box_px: Box) -> None:
+def _look_at(view: Node, image: ClipNode, frame: int, box_px: Box) -> None:
     to_world = image.pixel_to_world(frame)
     sizes = np.linalg.norm(to_world[:3, :2], axis=0)
     right, up = to_world[:3, 0] / sizes[0], -to_world[:3, 1] / sizes[1]

@@ -9,14 +9,14 @@ from CIMTAnalysisLib.scene.mrml import Node
 
 PLOT_VIEWS = ("CIMTPlot1", "CIMTPlot2", "CIMTPlot3", "CIMTPlot4")
 LAYOUT_IDS = range(2468000, 2468001 + len(PLOT_VIEWS))
-"""By the number of plots. Any numbers will do that no other extension uses."""
+"""One layout for each number of plots, from none to four. Saved scenes refer to these numbers."""
 SIDE_BY_SIDE_ID = LAYOUT_IDS.stop
 BASELINE_VIEW = "Yellow"
 
 
 def register_layouts() -> None:
-    """At start-up, so that a saved scene finds its layout."""
-    node = _layout_node()
+    """Called at start-up, so that a saved scene finds its layout."""
+    node = layout_node()
     pair = f"{_picture('Red', '#F34A33')}{_picture(BASELINE_VIEW, '#EDD54C')}"
     descriptions = {layout_id: _description(count) for count, layout_id in enumerate(LAYOUT_IDS)}
     descriptions[SIDE_BY_SIDE_ID] = f'<layout type="horizontal" split="true">{pair}</layout>'
@@ -25,8 +25,12 @@ def register_layouts() -> None:
             node.AddLayoutDescription(layout_id, description)
 
 
+def is_our_layout(layout_id: int) -> bool:
+    return layout_id in LAYOUT_IDS or layout_id == SIDE_BY_SIDE_ID
+
+
 def show_side_by_side(wanted: bool) -> None:
-    node = _layout_node()
+    node = layout_node()
     register_layouts()
     if node is not None and wanted != (node.GetViewArrangement() == SIDE_BY_SIDE_ID):
         node.SetViewArrangement(SIDE_BY_SIDE_ID if wanted else LAYOUT_IDS[0])
@@ -34,7 +38,7 @@ def show_side_by_side(wanted: bool) -> None:
 
 def show_charts(charts: Sequence[Node], take_over: bool) -> None:
     """Put each chart in a plot view. A layout of the user's own is kept unless `take_over` is set."""
-    node = _layout_node()
+    node = layout_node()
     if node is None:
         return
     register_layouts()
@@ -45,7 +49,7 @@ def show_charts(charts: Sequence[Node], take_over: bool) -> None:
             view.SetPlotChartNodeID(None if chart is None else chart.GetID())
 
 
-def _layout_node() -> Node | None:
+def layout_node() -> Node | None:
     """None when Slicer runs without its main window."""
     return slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLLayoutNode")
 

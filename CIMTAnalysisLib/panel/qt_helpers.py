@@ -1,10 +1,11 @@
-"""Qt plumbing that the panel's parts share."""
+"""Qt helpers that the sections of the panel share."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import qt
 import slicer
 from slicer.i18n import tr as _
 
@@ -21,24 +22,47 @@ def load_ui(name: str) -> tuple[Widget, Any]:
 
 
 class Connections:
-    """Slicer keeps a reloaded module's old widgets, so their signals must be let go of."""
+    """Signals, shortcuts and timers that end together. Slicer keeps a reloaded module's old widgets alive."""
 
     def __init__(self) -> None:
+        self.closed = False
         self._made: list[tuple[Widget, str, Callable[..., object]]] = []
+        self._shortcuts: list[Widget] = []
 
     def add(self, sender: Widget, signal: str, slot: Callable[..., object]) -> None:
         sender.connect(signal, slot)
         self._made.append((sender, signal, slot))
 
-    def clear(self) -> None:
+    def add_shortcut(self, keys: str, slot: Callable[[], object], window: Widget = None) -> Widget:
+        """The keys work anywhere in a window, by default the main one, once the shortcuts are enabled."""
+        shortcut = qt.QShortcut(window or slicer.util.mainWindow() or self._made[0][0])
+        shortcut.setKey(qt.QKeySequence(keys))
+        shortcut.enabled = False
+        self.add(shortcut, "activated()", slot)
+        self._shortcuts.append(shortcut)
+        return shortcut
+
+    def enable_shortcuts(self, enabled: bool) -> None:
+        for shortcut in self._shortcuts:
+            shortcut.enabled = enabled
+
+    def later(self, call: Callable[[], object]) -> None:
+        """Call after the current event has been handled."""
+        qt.QTimer.singleShot(0, lambda: self.closed or call())
+
+    def close(self) -> None:
+        self.closed = True
+        self.enable_shortcuts(False)
         while self._made:
             sender, signal, slot = self._made.pop()
             sender.disconnect(signal, slot)
+        while self._shortcuts:
+            self._shortcuts.pop().deleteLater()
 
 
 @contextmanager
 def silently(*widgets: Widget) -> Iterator[None]:
-    """Set widgets without their signals, which are for what the user does."""
+    """Change widgets without emitting their signals, which are meant for the user's changes."""
     were_blocked = [widget.blockSignals(True) for widget in widgets]
     try:
         yield
@@ -49,7 +73,7 @@ def silently(*widgets: Widget) -> Iterator[None]:
 
 @contextmanager
 def showing_errors() -> Iterator[None]:
-    """Our own errors say what to do and need no traceback; any other comes with one."""
+    """Show errors in a dialog. A `CimtError` says what to do, so only other errors come with a traceback."""
     with slicer.util.tryWithErrorDisplay(_("CIMT Analysis could not finish.")):
         try:
             yield
@@ -58,6 +82,6 @@ def showing_errors() -> Iterator[None]:
 
 
 def set_text(label: Widget, text: str) -> None:
-    """An empty label takes no room."""
+    """Set a label's text, and hide the label if the text is empty."""
     label.text = text
     label.visible = bool(text)

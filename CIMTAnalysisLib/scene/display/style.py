@@ -9,79 +9,105 @@ from slicer.i18n import tr as _
 from CIMTAnalysisLib.geometry import Floats
 from CIMTAnalysisLib.pipeline import Box
 from CIMTAnalysisLib.report.overlay import BULB_COLOUR, LI_COLOUR, MA_COLOUR
-from CIMTAnalysisLib.scene.image import Image
+from CIMTAnalysisLib.scene.clips.clip_node import ClipNode
+from CIMTAnalysisLib.scene.display.shapes import MarkupRole, Shape
 from CIMTAnalysisLib.scene.mrml import Node
-from CIMTAnalysisLib.scene.sketch import Part, Shape
 
 Colour = tuple[int, int, int]
-COLOURS = {Part.ROI: (0, 158, 115), Part.BULB: BULB_COLOUR, Part.LI: LI_COLOUR, Part.MA: MA_COLOUR}
+COLOURS = {
+    MarkupRole.ROI: (0, 158, 115),
+    MarkupRole.BULB: BULB_COLOUR,
+    MarkupRole.LI: LI_COLOUR,
+    MarkupRole.MA: MA_COLOUR,
+}
 PIN_COLOUR = (255, 40, 40)
+HANDLE_SCALE = 2.8
+"""In Slicer's glyph scale, which gives 9 pixels on a screen of 1366 x 768 and 12 on one of 1920 x 1080."""
+LINE_THICKNESS = 0.25
+"""As a share of the handle's size. A line under two pixels wide is drawn with gaps."""
 CLASS_NAMES = {
-    Part.ROI: "vtkMRMLMarkupsROINode",
-    Part.BULB: "vtkMRMLMarkupsFiducialNode",
-    Part.LI: "vtkMRMLMarkupsCurveNode",
-    Part.MA: "vtkMRMLMarkupsCurveNode",
+    MarkupRole.ROI: "vtkMRMLMarkupsROINode",
+    MarkupRole.BULB: "vtkMRMLMarkupsFiducialNode",
+    MarkupRole.LI: "vtkMRMLMarkupsCurveNode",
+    MarkupRole.MA: "vtkMRMLMarkupsCurveNode",
 }
 
 
-def title(part: Part) -> str:
-    return {Part.ROI: _("ROI"), Part.BULB: _("Bulb"), Part.LI: _("LI"), Part.MA: _("MA")}[part]
+def title(role: MarkupRole) -> str:
+    return {MarkupRole.ROI: _("ROI"), MarkupRole.BULB: _("Bulb"), MarkupRole.LI: _("LI"), MarkupRole.MA: _("MA")}[role]
 
 
 def fractions(colour: Colour) -> list[float]:
     return [value / 255 for value in colour]
 
 
-def set_look(node: Node, part: Part) -> None:
-    """Sizes are shares of the screen, so they hold at any zoom and for nodes without a calibration."""
+def set_look(node: Node, role: MarkupRole) -> None:
+    """Sizes are relative to the screen, so they are the same at any zoom and on a node without a calibration."""
     node.CreateDefaultDisplayNodes()
     display = node.GetDisplayNode()
     with slicer.util.NodeModify(display):
-        display.SetColor(*fractions(COLOURS[part]))
+        display.SetColor(*fractions(COLOURS[role]))
         # Pins are the selected points.
-        display.SetSelectedColor(*fractions(COLOURS[part] if part is Part.ROI else PIN_COLOUR))
+        display.SetSelectedColor(*fractions(COLOURS[role] if role is MarkupRole.ROI else PIN_COLOUR))
         display.SetActiveColor(1.0, 1.0, 0.4)
         display.SetPropertiesLabelVisibility(False)
-        display.SetPointLabelsVisibility(part is not Part.ROI)
+        display.SetPointLabelsVisibility(role is not MarkupRole.ROI)
         display.SetTextScale(2.5)
         display.SetUseGlyphScale(True)
-        display.SetGlyphScale(2.0 if part is Part.BULB else 1.2)
-        display.SetLineThickness(0.2)
-        if part is Part.ROI:
+        display.SetGlyphScale(HANDLE_SCALE * (1.4 if role is MarkupRole.BULB else 1.0))
+        display.SetLineThickness(LINE_THICKNESS)
+        if role is MarkupRole.ROI:
             display.SetFillVisibility(False)
             display.SetHandlesInteractive(True)
             display.SetRotationHandleVisibility(False)
             display.SetTranslationHandleVisibility(False)
             display.SetScaleHandleVisibility(True)
-            # The corners alone: the handles of the sides would lie on the curves' ends.
+            # Only the corners get handles. Those of the sides would cover the ends of the curves.
             display.SetScaleHandleComponentVisibility(False, False, False, True)
             display.SetInteractionHandleScale(1.8)
             display.SetOutlineOpacity(0.7)
+    # The context menu offers to delete, rename and select points, none of which is a correction. This list of allowed
+    # actions names none of them; an empty list would allow them all.
+    hierarchy = slicer.mrmlScene.GetSubjectHierarchyNode()
+    if item := hierarchy.GetItemByDataNode(node):
+        hierarchy.SetItemAttribute(item, "allowedViewContextMenuActions", "none")
 
 
-def write_shape(node: Node, part: Part, shape: Shape, image: Image, frame: int) -> None:
+def write_shape(node: Node, role: MarkupRole, shape: Shape, image: ClipNode, frame: int, locked: bool) -> None:
     """An empty shape clears the node."""
     points = image.to_local(frame, [handle.point_px for handle in shape])
     with slicer.util.NodeModify(node):
+        node.SetLocked(locked)
         node.SetFixedNumberOfControlPoints(False)
-        if part is Part.ROI:
+        if role is MarkupRole.ROI:
             _write_box(node, points, image.pixel_to_local(frame))
         else:
-            if part is not Part.BULB:
+            if role is not MarkupRole.BULB:
                 node.SetCurveTypeToLinear()
             slicer.util.updateMarkupsControlPointsFromArray(node, points)
             for at, handle in enumerate(shape):
                 node.SetNthControlPointSelected(at, handle.pinned)
-                node.SetNthControlPointLabel(at, title(part) if part is Part.BULB else "" if handle.seen else "?")
+                node.SetNthControlPointLabel(at, title(role) if role is MarkupRole.BULB else "" if handle.seen else "?")
         # Adding or deleting a point by hand would change the picture and not the number.
         node.SetFixedNumberOfControlPoints(bool(shape))
 
 
-def read_points(node: Node, image: Image, frame: int) -> Floats:
+def has_shape(node: Node, role: MarkupRole, shape: Shape, image: ClipNode, frame: int) -> bool:
+    """Whether the node's points are still where `write_shape` put them."""
+    wanted = image.to_local(frame, [handle.point_px for handle in shape])
+    found = slicer.util.arrayFromMarkupsControlPoints(node)
+    if role is MarkupRole.ROI and shape:
+        wanted = np.array([*wanted.mean(axis=0), np.linalg.norm(wanted[1] - wanted[0])])
+        found = np.append(found, np.hypot(*node.GetSize()[:2]))
+    all_placed = node.GetNumberOfDefinedControlPoints() == node.GetNumberOfControlPoints()
+    return all_placed and found.shape == wanted.shape and np.allclose(found, wanted, rtol=0, atol=1e-4)
+
+
+def read_points(node: Node, image: ClipNode, frame: int) -> Floats:
     return image.to_pixels(frame, slicer.util.arrayFromMarkupsControlPoints(node, world=True))
 
 
-def read_box(node: Node, image: Image, frame: int) -> Box:
+def read_box(node: Node, image: ClipNode, frame: int) -> Box:
     to_world = slicer.util.arrayFromVTKMatrix(node.GetObjectToWorldMatrix())
     corners = np.array(list(product((-0.5, 0.5), repeat=3))) * node.GetSize() @ to_world[:3, :3].T
     corners_px = image.to_pixels(frame, corners + to_world[:3, 3])

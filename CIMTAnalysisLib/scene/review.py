@@ -1,4 +1,4 @@
-"""The clip that a review has reached, in the scene. It holds one clip, and that clip's baseline when asked."""
+"""Puts the clip that a review has reached into the scene, with its baseline beside it if the reader asks."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,39 +9,38 @@ from slicer.i18n import tr as _
 from CIMTAnalysisLib.cohort import Case, Review, vessel_alone
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import Box, Corrections, Options, Progress
-from CIMTAnalysisLib.scene import views
 from CIMTAnalysisLib.scene.analysis import Analysis
-from CIMTAnalysisLib.scene.layouts import BASELINE_VIEW, show_side_by_side
+from CIMTAnalysisLib.scene.display.layouts import BASELINE_VIEW, show_side_by_side
 from CIMTAnalysisLib.scene.logic import Logic
-from CIMTAnalysisLib.scene.state import State
+from CIMTAnalysisLib.scene.storage.state import AnalysisState
 from CIMTAnalysisLib.stages.networks import Stage
 
 
-class Desk:
-    """Each correction goes to disk as it is made, so the clip can leave the scene at any moment."""
+class ReviewScene:
+    """Each correction is saved as a draft when it is made, so the clip can leave the scene at any moment."""
 
     def __init__(self, logic: Logic, review: Review) -> None:
         self.review = review
         self.resumed = False
-        """The clip came with corrections that an earlier visit to it left undecided."""
+        """Whether the clip was opened with corrections that the reader made earlier and has not accepted."""
         self._logic, self._workspace = logic, logic.workspace
         self._case: Case | None = None
         self._analysis: Analysis | None = None
         self._baseline: Analysis | None = None
         self._loaded: list[Analysis] = []
-        self._kept: tuple[Options, Corrections] | None = None
+        self._saved: tuple[Options, Corrections] | None = None
         self._workspace.on_change.append(self._changed)
 
     @property
     def analysis(self) -> Analysis | None:
-        """None unless the very clip that the next decision is about is in the scene."""
+        """The analysis of the clip that the next decision is about, or None if that clip is not in the scene."""
         if self._analysis is None or self._analysis.closed or self._case is not self.review.case:
             return None
         return self._analysis
 
     @property
     def frames_to_trace(self) -> tuple[int, ...]:
-        """When tracing from scratch: the frames after the one on show that lack curves."""
+        """In an audit from scratch, the frames after the shown one that are still to be traced."""
         if (analysis := self.analysis) is None or self._case is None or not self.review.from_scratch:
             return ()
         traced = {tracing.frame for tracing in analysis.state.corrections.tracings}
@@ -49,22 +48,22 @@ class Desk:
         return tuple(frame for frame in asked if frame not in traced and frame > analysis.image.frame)
 
     def open(self, show: Callable[[Analysis], None], progress: Progress | None = None) -> None:
-        """Load the review's clip. The last one leaves once this one is on show, so that the views do not flicker."""
+        """Load the review's clip. The previous one is removed only afterwards, so that the views do not flicker."""
         self._case = self._analysis = self._baseline = None
         try:
             if (case := self.review.case) is not None:
                 analysis = self._load(case, case.title, progress)
-                self._take_up(case, analysis, progress)
-                self._case, self._analysis, self._kept = case, analysis, _work_on(analysis)
+                self._restore(case, analysis, progress)
+                self._case, self._analysis, self._saved = case, analysis, _draft_of(analysis)
                 show(analysis)
         finally:
-            self._tidy()
+            self._remove_unused()
 
-    def keep(self) -> None:
-        """Write down what the reader has changed, unless that is done."""
-        if self._analysis is not None and self._case is self.review.case and _work_on(self._analysis) != self._kept:
-            self.review.keep(*_work_on(self._analysis))
-            self._kept = _work_on(self._analysis)
+    def save_draft(self) -> None:
+        """Save the reader's options and corrections, if they have changed since they were last saved."""
+        if self._analysis is not None and self._case is self.review.case and _draft_of(self._analysis) != self._saved:
+            self.review.keep(*_draft_of(self._analysis))
+            self._saved = _draft_of(self._analysis)
 
     def accept(self) -> None:
         analysis = self._open_analysis()
@@ -74,24 +73,25 @@ class Desk:
         self.review.accept(analysis.result, analysis.state.corrections, analysis.state.options, analysis.clip())
 
     def show_baseline(self, baseline: Case | None, progress: Progress | None = None) -> None:
-        """Beside the clip, or no longer."""
+        """Show a baseline beside the clip. Without one, go back to a single view."""
         self._baseline = None
         try:
             if baseline is not None:
                 analysis = self._load(baseline, _("Baseline {clip}").format(clip=baseline.title), progress)
+                analysis.markups.locked = True
                 analysis.restore(baseline.options, Corrections(), baseline.result)
                 analysis.rule, self._baseline = _unchangeable, analysis
         finally:
-            self._tidy()
+            self._remove_unused()
             show_side_by_side(self._baseline is not None)
 
     def zoom_baseline(self) -> None:
-        """Once its view has a size."""
+        """Call this after the layout has given the baseline's view its size."""
         if self._baseline is not None and not self._baseline.closed:
-            views.show(self._baseline, BASELINE_VIEW)
+            self._baseline.show(BASELINE_VIEW)
 
     def take_over(self, baseline: Case, progress: Progress | None = None) -> None:
-        """Measure at the baseline's offset and length. The reader's own ROI gives way, as a step that can be undone."""
+        """Measure at the baseline's offset and length. The reader's own ROI is dropped, which Undo takes back."""
         analysis = self._open_analysis()
         assert self._case is not None
         protocol = self._case.like(baseline).protocol
@@ -103,7 +103,7 @@ class Desk:
     def close(self) -> None:
         """If the corrections cannot be written, this raises, and the clip stays in the scene with them."""
         self._workspace.on_change.remove(self._changed)
-        self.keep()
+        self.save_draft()
         self._analysis = None
         self.show_baseline(None)
 
@@ -111,23 +111,23 @@ class Desk:
         clip = shown = case.read()
         box_px: Box | None = None
         if case.blind:
-            shown, box_px = vessel_alone(clip, self.review.cohort.store.result(case.measurement.key))
+            shown, box_px = vessel_alone(clip, self.review.cohort.automatic_result(case.measurement))
         analysis = self._logic.analysis(self._logic.add_clip(shown, name, progress))
         self._loaded.append(analysis)
-        # What the reader does not see, the pipeline still needs: the ECG, and the tissue around the vessel.
+        # The pipeline gets the whole clip even in an audit, because it needs the ECG and the tissue around the vessel.
         analysis.adopt(clip)
         analysis.blind, analysis.overview_px = case.blind, box_px
         return analysis
 
-    def _take_up(self, case: Case, analysis: Analysis, progress: Progress | None) -> None:
+    def _restore(self, case: Case, analysis: Analysis, progress: Progress | None) -> None:
         analysis.restore(case.options, case.corrections, case.result)
         if self.review.from_scratch:
             analysis.rule = partial(_traced_only, case.corrections.frames)
-        stored, draft = _work_on(analysis), self.review.draft()
+        stored, draft = _draft_of(analysis), self.review.draft()
         self.resumed = draft is not None and draft != stored
         if draft is not None and self.resumed:
             analysis.restore(*draft, None)
-        # Corrections that belong to an outdated decision come with the new automatic result.
+        # A decision that no longer holds comes with its corrections, but with a result that lacks them.
         if analysis.result is None or (case.corrections and not analysis.result.corrected):
             analysis.run(progress=progress)
 
@@ -138,22 +138,21 @@ class Desk:
 
     def _changed(self, analysis: Analysis) -> None:
         if analysis is self.analysis:
-            self.keep()
+            self.save_draft()
 
-    def _tidy(self) -> None:
-        """Remove the clips that are no longer needed."""
+    def _remove_unused(self) -> None:
         for analysis in [each for each in self._loaded if each not in (self._analysis, self._baseline)]:
             self._loaded.remove(analysis)
             if not analysis.closed:
                 self._workspace.remove(analysis)
 
 
-def _work_on(analysis: Analysis) -> tuple[Options, Corrections]:
+def _draft_of(analysis: Analysis) -> tuple[Options, Corrections]:
     return analysis.state.options, analysis.state.corrections
 
 
-def _traced_only(asked: tuple[int, ...] | None, state: State) -> State:
-    """Whatever is pressed, no frame gets automatic curves."""
+def _traced_only(asked: tuple[int, ...] | None, state: AnalysisState) -> AnalysisState:
+    """The rule of an audit from scratch: no action may give a frame automatic curves."""
     made = state.corrections
     if made.bulb or made.roi:
         raise CimtError(_("This audit asks for tracing from scratch. Use Trace."), "review")
@@ -163,5 +162,5 @@ def _traced_only(asked: tuple[int, ...] | None, state: State) -> State:
     return replace(state, stage=stage, corrections=replace(made, frames=traced or chosen))
 
 
-def _unchangeable(_state: State) -> State:
+def _unchangeable(_state: AnalysisState) -> AnalysisState:
     raise CimtError(_("The baseline is shown for comparison. To correct it, review it from Clips."), "review")

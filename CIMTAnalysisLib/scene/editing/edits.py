@@ -1,4 +1,4 @@
-"""A reader's actions, each as a function from the present state to new corrections."""
+"""A reader's actions, each as a function from the current state to new corrections."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -7,36 +7,36 @@ from slicer.i18n import tr as _
 
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import Box, Bulb, Corrections, Interface, Pin, Point, Roi, Tracing
-from CIMTAnalysisLib.scene.sketch import SAME_POINT_PX
-from CIMTAnalysisLib.scene.state import State
+from CIMTAnalysisLib.scene.display.shapes import SAME_POINT_PX
+from CIMTAnalysisLib.scene.storage.state import AnalysisState
 
 
-def add_frame(state: State, frame: int) -> Corrections:
+def add_frame(state: AnalysisState, frame: int) -> Corrections:
     if frame in state.frames:
         return state.corrections
     return _with_frames(state.corrections, [*state.frames, frame])
 
 
-def remove_frame(state: State, frame: int) -> Corrections:
+def remove_frame(state: AnalysisState, frame: int) -> Corrections:
     if state.frames == (frame,):
         raise CimtError(_("This is the only end-diastolic frame. Add another before removing it."), "no_frames")
     return _with_frames(state.corrections, set(state.frames) - {frame})
 
 
-def move_frame(state: State, frame: int, to: int) -> Corrections:
-    """Pins and tracings belong to their picture: they stay behind, and count again if that frame is chosen again."""
+def move_frame(state: AnalysisState, frame: int, to: int) -> Corrections:
+    """Pins and tracings stay on the old frame, and apply again if that frame is chosen again."""
     return _with_frames(state.corrections, set(state.frames) - {frame} | {to})
 
 
-def place_bulb(state: State, frame: int, point_px: Point | None) -> Corrections:
-    """The ROI follows the bulb, so it lets go of the user's box. Without a point there is no bulb to follow."""
+def place_bulb(state: AnalysisState, frame: int, point_px: Point | None) -> Corrections:
+    """The ROI follows a placed bulb, so the user's own ROI is dropped. Without a point, no bulb is in view."""
     roi = state.corrections.roi if point_px is None else None
-    return replace(_on_frame(state, frame), bulb=Bulb(frame, point_px), roi=roi)
+    return replace(_including_frame(state, frame), bulb=Bulb(frame, point_px), roi=roi)
 
 
-def place_roi(state: State, frame: int, box_px: Box) -> Corrections:
-    """The frame is traced again inside the box; pins above or below it would pull the curves out."""
-    corrections = _on_frame(state, frame)
+def place_roi(state: AnalysisState, frame: int, box_px: Box) -> Corrections:
+    """The frame is traced again inside the box. Pins above or below it would pull the curves out, so they go."""
+    corrections = _including_frame(state, frame)
     return replace(
         corrections,
         roi=Roi(frame, box_px),
@@ -45,22 +45,22 @@ def place_roi(state: State, frame: int, box_px: Box) -> Corrections:
     )
 
 
-def pin(state: State, frame: int, interface: Interface, moves_px: Sequence[tuple[Point, Point]]) -> Corrections:
-    """Each move is where a handle was and where it is now. A pin at either place gives way."""
+def pin(state: AnalysisState, frame: int, interface: Interface, moves_px: Sequence[tuple[Point, Point]]) -> Corrections:
+    """Each move is where a handle was and where it is now. An earlier pin at either place is replaced."""
     kept = _pins_except(state, frame, interface, [point[0] for move in moves_px for point in move])
     return replace(state.corrections, pins=kept + tuple(Pin(frame, interface, to) for _from, to in moves_px))
 
 
-def unpin(state: State, frame: int, interface: Interface, point_px: Point) -> Corrections:
+def unpin(state: AnalysisState, frame: int, interface: Interface, point_px: Point) -> Corrections:
     return replace(state.corrections, pins=_pins_except(state, frame, interface, [point_px[0]]))
 
 
-def unpin_frame(state: State, frame: int) -> Corrections:
+def unpin_frame(state: AnalysisState, frame: int) -> Corrections:
     return replace(state.corrections, pins=tuple(pin for pin in state.corrections.pins if pin.frame != frame))
 
 
-def trace(state: State, tracing: Tracing) -> Corrections:
-    """Frames that show no curves yet are not measured along with it, so a reading from scratch is all the user's."""
+def trace(state: AnalysisState, tracing: Tracing) -> Corrections:
+    """Other frames are kept only if they have curves already, so a reading from scratch gains no automatic ones."""
     corrections = unpin_frame(state, tracing.frame)
     measured = [] if state.result is None else [frame.index for frame in state.result.frames]
     if tracing.frame not in measured:
@@ -69,8 +69,8 @@ def trace(state: State, tracing: Tracing) -> Corrections:
     return replace(corrections, tracings=(*others, tracing))
 
 
-def _on_frame(state: State, frame: int) -> Corrections:
-    """Marking a frame chooses it. It replaces automatic frames on which nothing was found."""
+def _including_frame(state: AnalysisState, frame: int) -> Corrections:
+    """Add the frame that the user marked. It replaces the automatic frames if nothing was found on them."""
     if frame in state.frames:
         return state.corrections
     kept = state.frames if state.placements or state.corrections.frames else ()
@@ -81,7 +81,9 @@ def _with_frames(corrections: Corrections, frames: Iterable[int]) -> Corrections
     return replace(corrections, frames=tuple(sorted(set(frames))))
 
 
-def _pins_except(state: State, frame: int, interface: Interface, columns_px: Sequence[float]) -> tuple[Pin, ...]:
+def _pins_except(
+    state: AnalysisState, frame: int, interface: Interface, columns_px: Sequence[float]
+) -> tuple[Pin, ...]:
     return tuple(
         pin
         for pin in state.corrections.pins

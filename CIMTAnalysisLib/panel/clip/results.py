@@ -1,9 +1,7 @@
 """The number, its status and its table."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import qt
 import slicer
@@ -11,69 +9,72 @@ from slicer.i18n import tr as _
 
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.panel import texts
-from CIMTAnalysisLib.panel.wiring import set_text
+from CIMTAnalysisLib.panel.protocols import CurrentClip, Runner
+from CIMTAnalysisLib.panel.qt_helpers import Connections, set_text
 from CIMTAnalysisLib.pipeline import FrameResult, Result, Status
-from CIMTAnalysisLib.scene.state import State
-
-if TYPE_CHECKING:
-    from CIMTAnalysisLib.panel.panel import Panel
+from CIMTAnalysisLib.scene.storage.state import AnalysisState
 
 _COLUMNS = {"imt_mean_mm": 3, "imt_max_mm": 3, "imt_min_mm": 3, "imt_sd_mm": 3, "length_mm": 1, "lumen_diameter_mm": 2}
-"""With their decimals; they follow the frame's number."""
+"""The table's columns after the frame number, each with its number of decimals."""
 _STATUS_COLOURS = {Status.MEASURED: "#00795a", Status.REVIEW: "#a85f00", Status.REFUSED: "#b3261e"}
 _BADGE = "color: white; background: {colour}; border-radius: 4px; padding: 4px 10px; font-weight: bold;"
+_REASONS = "border-left: 4px solid {colour}; padding-left: 4px;"
 MAX_ROWS_SHOWN = 6
 
 
 class ResultsSection:
-    def __init__(self, panel: Panel) -> None:
-        self._panel, self._ui = panel, panel.ui
-        self._shown: tuple[State, bool] | None = None
+    def __init__(self, ui: Any, connections: Connections, runner: Runner, clip: CurrentClip) -> None:
+        self._ui, self._runner, self._clip = ui, runner, clip
+        self._shown: tuple[AnalysisState, bool] | None = None
         table = self._ui.framesTable
         self._row_px = table.fontMetrics().height() + 6
         table.horizontalHeader().setSectionResizeMode(qt.QHeaderView.Stretch)
         table.horizontalHeader().setFixedHeight(self._row_px)
         table.verticalHeader().setMinimumSectionSize(self._row_px)
         table.verticalHeader().setDefaultSectionSize(self._row_px)
-        panel.connect(self._ui.framesTable, "cellClicked(int,int)", self._row_clicked)
-        panel.connect(self._ui.exportButton, "clicked()", self._export)
+        connections.add(self._ui.framesTable, "cellClicked(int,int)", self._row_clicked)
+        connections.add(self._ui.exportButton, "clicked()", self._export)
 
     def refresh(self) -> None:
-        analysis = self._panel.analysis
+        analysis = self._clip.analysis
         blind = analysis is not None and analysis.blind
-        self._ui.resultsSection.visible = not blind
-        state = State() if analysis is None or blind else analysis.state
+        self._ui.headlineBox.visible = not blind
+        state = AnalysisState() if analysis is None or blind else analysis.state
         try:
             outdated = analysis is not None and analysis.outdated
         except CimtError:
             outdated = True
         if self._shown != (state, outdated):
             self._shown = state, outdated
-            self._fill(State(refusal=_("The clip's size or scale has changed. Press Analyze.")) if outdated else state)
+            self._fill(
+                AnalysisState(refusal=_("The clip's size or scale has changed. Press Analyze.")) if outdated else state
+            )
         measured = [frame.index for frame in self._frames()]
         self._ui.framesTable.clearSelection()
         if analysis is not None and not outdated and analysis.image.frame in measured:
             self._ui.framesTable.selectRow(measured.index(analysis.image.frame))
 
-    def close(self) -> None:
-        pass
-
     def _frames(self) -> tuple[FrameResult, ...]:
-        result = self._panel.analysis and self._panel.analysis.result
+        result = self._clip.analysis and self._clip.analysis.result
         return result.frames if result else ()
 
-    def _fill(self, state: State) -> None:
+    def _fill(self, state: AnalysisState) -> None:
         ui, result = self._ui, state.result
         ui.imtLabel.text = _("IMT {value} mm").format(value=texts.number(result.imt_mean_mm if result else None))
         ui.automaticLabel.text = "" if result is None else _automatic(result)
         set_text(ui.statusLabel, "" if result is None else texts.status(result.status))
-        if result is not None:
-            ui.statusLabel.styleSheet = _BADGE.format(colour=_STATUS_COLOURS[result.status])
+        colour = _STATUS_COLOURS[Status.REFUSED if result is None else result.status]
+        ui.statusLabel.styleSheet, ui.reasonsLabel.styleSheet = (
+            _BADGE.format(colour=colour),
+            _REASONS.format(colour=colour),
+        )
         set_text(ui.reasonsLabel, (state.refusal or "") if result is None else texts.reasons(result))
         set_text(ui.detailsLabel, texts.details(state))
         set_text(ui.cycleLabel, "" if result is None else texts.cycle(result))
+        set_text(ui.diameterLabel, "" if result is None else texts.diameter_status(result))
+        ui.diameterLabel.styleSheet = _REASONS.format(colour=_STATUS_COLOURS[Status.REVIEW])
         ui.exportButton.enabled = result is not None
-        ui.exportLabel.text = ""
+        set_text(ui.exportLabel, "")
         self._fill_table(result)
 
     def _fill_table(self, result: Result | None) -> None:
@@ -92,14 +93,14 @@ class ResultsSection:
         table.setFixedHeight((1 + min(len(rows), MAX_ROWS_SHOWN)) * self._row_px + 2 * table.frameWidth)
 
     def _row_clicked(self, row: int, _column: int) -> None:
-        if self._panel.analysis is not None and row < len(self._frames()):
-            self._panel.analysis.image.go_to(self._frames()[row].index)
+        if self._clip.analysis is not None and row < len(self._frames()):
+            self._clip.analysis.image.go_to(self._frames()[row].index)
 
     def _export(self) -> None:
-        analysis = self._panel.analysis
+        analysis = self._clip.analysis
         folder = qt.QFileDialog.getExistingDirectory(slicer.util.mainWindow(), _("Export into a folder"), "")
-        if analysis is not None and folder and self._panel.perform(lambda _progress: analysis.export(Path(folder))):
-            self._ui.exportLabel.text = _("Exported to {folder}").format(folder=Path(folder).name)
+        if analysis is not None and folder and self._runner.perform(lambda _progress: analysis.export(Path(folder))):
+            set_text(self._ui.exportLabel, _("Exported to {folder}").format(folder=Path(folder).name))
 
 
 def _automatic(result: Result) -> str:

@@ -1,9 +1,9 @@
 """The table and the plots of an analysis."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from enum import StrEnum
-from itertools import cycle
 
 import numpy as np
 import slicer
@@ -13,10 +13,10 @@ from slicer.i18n import tr as _
 
 from CIMTAnalysisLib.geometry import arc_length
 from CIMTAnalysisLib.pipeline import FrameResult, FrameSource, Result
+from CIMTAnalysisLib.scene.display.style import Colour, fractions
 from CIMTAnalysisLib.scene.mrml import Node
-from CIMTAnalysisLib.scene.owned import Owned
-from CIMTAnalysisLib.scene.state import State
-from CIMTAnalysisLib.scene.style import Colour, fractions
+from CIMTAnalysisLib.scene.storage.nodes import AnalysisNodes
+from CIMTAnalysisLib.scene.storage.state import AnalysisState
 
 TABLE_ROLE = "table"
 TABLE_COLUMNS = (
@@ -29,11 +29,11 @@ TABLE_COLUMNS = (
     "lumen_diameter_mm",
     "quality",
 )
-BLUE, RED, GREEN, GREY = (0, 114, 178), (213, 94, 0), (0, 158, 115), (130, 130, 130)
+BLUE, RED, GREY, LIGHT_GREY = (0, 114, 178), (213, 94, 0), (130, 130, 130), (185, 185, 185)
 MARGIN = 0.05
-"""How far the current frame's line, and with it the axis, reaches beyond the values."""
-THICKNESS_MARGIN_MM = 0.2
-"""Room for the legend, and enough range for an even wall to look even."""
+"""How far the line that marks the shown frame, and with it the axis, reaches beyond the values."""
+THICKNESS_MARGIN_MM = 0.1
+"""The axis reaches this far beyond the thickness profiles, so that an even wall looks even."""
 _CURSOR_COLUMN = "current frame"
 
 
@@ -63,14 +63,14 @@ class _Plot:
     over_time: bool = True
 
 
-def draw_table(owned: Owned, result: Result | None) -> None:
+def draw_table(nodes: AnalysisNodes, result: Result | None) -> None:
     """A row for each measured frame, then one for the clip."""
     if result is None:
-        owned.remove(TABLE_ROLE)
+        nodes.remove(TABLE_ROLE)
         return
     rows: list[FrameResult | Result] = [*result.frames, result]
     names = [*(str(frame.index) for frame in result.frames), "clip"]
-    node = owned.one(TABLE_ROLE, "vtkMRMLTableNode", _("results"))
+    (node,) = nodes.ensure(TABLE_ROLE, "vtkMRMLTableNode", _("results"))
     with slicer.util.NodeModify(node):
         node.RemoveAllColumns()
         node.AddColumn(_column(vtk.vtkStringArray(), "frame", names))
@@ -82,7 +82,7 @@ def draw_table(owned: Owned, result: Result | None) -> None:
         node.SetLocked(True)
 
 
-def draw_charts(owned: Owned, state: State) -> None:
+def draw_charts(nodes: AnalysisNodes, state: AnalysisState) -> None:
     frame_count = 0 if state.shape is None else state.shape[0]
     plots = {Chart.FRAMES: _frames_plot(state, frame_count), Chart.THICKNESS: _thickness_plot(state.result)}
     plots |= {
@@ -92,14 +92,21 @@ def draw_charts(owned: Owned, state: State) -> None:
     for chart, plot in plots.items():
         if plot is None:
             for role in (chart, f"{chart}_series", f"{chart}_table"):
-                owned.remove(role)
+                nodes.remove(role)
         else:
-            _draw(owned, chart, plot)
+            _draw(nodes, chart, plot)
 
 
-def mark_frame(owned: Owned, frame: int) -> None:
-    """Move the line that marks the current frame."""
-    for node in filter(None, (owned.find(f"{chart}_table") for chart in Chart)):
+def mark_frame(nodes: AnalysisNodes, frame: int) -> None:
+    """Mark the shown frame: with a line in the plots over time, and by its colour among the thickness profiles."""
+    if (chart := nodes.find(Chart.THICKNESS)) is not None:
+        name, profiles = _profile_name(frame), nodes.all(f"{Chart.THICKNESS}_series")
+        for series in profiles:
+            series.SetColor(*fractions(BLUE if series.GetName() == name else LIGHT_GREY))
+        # The title stands in for a legend, which Slicer would draw over the data.
+        named = len(profiles) > 1 and any(series.GetName() == name for series in profiles)
+        chart.SetTitle(_("Thickness, frame {index} in blue").format(index=frame) if named else _("Thickness"))
+    for node in filter(None, (nodes.find(f"{chart}_table") for chart in Chart)):
         column = node.GetTable().GetColumnByName(f"{_CURSOR_COLUMN} x")
         if column is not None and column.GetValue(0) != frame:
             column.SetValue(0, frame)
@@ -108,28 +115,32 @@ def mark_frame(owned: Owned, frame: int) -> None:
             node.GetTable().Modified()
 
 
-def _frames_plot(state: State, frame_count: int) -> _Plot | None:
+def _frames_plot(state: AnalysisState, frame_count: int) -> _Plot | None:
     if state.stage is None or frame_count == 1:
         return None
     selection = state.selection
     if selection is not None and selection.signal:
         signal = np.array(selection.signal)
     else:
-        # R-wave tags and stored results name frames without grading the others.
+        # R-wave tags and stored results give no probabilities, so their frames are plotted as 1 and the others as 0.
         tagged = selection.indices if selection and selection.frame_source is FrameSource.DICOM_R_WAVE else state.frames
         signal = np.isin(np.arange(frame_count), tagged).astype(float)
     series = _over_time(_("probability"), signal, state.frames)
     return _Plot(_("End-diastole"), _("Frame"), _("Probability"), series)
 
 
-def _tracked_plot(state: State, frame_count: int, field: str, title: str) -> _Plot | None:
+def _tracked_plot(state: AnalysisState, frame_count: int, field: str, title: str) -> _Plot | None:
     if state.result is None or not state.result.tracked_frames:
         return None
     values = np.full(frame_count, np.nan)
     for tracked in state.result.tracked_frames:
         values[tracked.index] = getattr(tracked, field)
-    beats = {index for beat in state.result.beats for index in (beat.start_frame, beat.end_frame)}
-    return _Plot(title, _("Frame"), _("mm"), _over_time(title, values, sorted({*state.frames, *beats})))
+    return _Plot(
+        title,
+        _("Frame"),
+        _("mm"),
+        _over_time(title, values, sorted({*state.frames, *state.result.end_diastolic_frames})),
+    )
 
 
 def _over_time(name: str, values: np.ndarray, marked: Sequence[int]) -> list[_Series]:
@@ -146,25 +157,33 @@ def _thickness_plot(result: Result | None) -> _Plot | None:
         return None
     series = [
         _Series(
-            _("Frame {index}").format(index=frame.index),
+            _profile_name(frame.index),
             arc_length(np.array(frame.ma_px) * result.spacing_mm),
             np.where(frame.seen, frame.thickness_mm, np.nan),
-            colour,
+            LIGHT_GREY,
         )
-        for frame, colour in zip(result.frames, cycle((BLUE, RED, GREEN, GREY)))
+        for frame in result.frames
     ]
     return _Plot(_("Thickness"), _("Along the wall (mm)"), _("IMT (mm)"), series, over_time=False)
 
 
-def _draw(owned: Owned, role: Chart, plot: _Plot) -> None:
-    chart = owned.one(role, "vtkMRMLPlotChartNode", plot.title)
-    # A plot view must not see the chart while a series names a column that has gone.
-    with slicer.util.NodeModify(chart):
-        table = owned.one(f"{role}_table", "vtkMRMLTableNode", _("{chart} data").format(chart=plot.title))
-        _tabulate(table, plot.series)
-        nodes = owned.several(f"{role}_series", "vtkMRMLPlotSeriesNode", plot.title, len(plot.series))
-        for node, series in zip(nodes, plot.series, strict=True):
-            _describe(node, series, table)
+def _profile_name(frame: int) -> str:
+    return _("Frame {index}").format(index=frame)
+
+
+def _draw(nodes: AnalysisNodes, role: Chart, plot: _Plot) -> None:
+    (chart,) = nodes.ensure(role, "vtkMRMLPlotChartNode", plot.title)
+    (table,) = nodes.ensure(f"{role}_table", "vtkMRMLTableNode", _("{chart} data").format(chart=plot.title))
+    series_nodes = nodes.ensure(f"{role}_series", "vtkMRMLPlotSeriesNode", plot.title, count=len(plot.series))
+    # A plot view redraws on every event of these nodes, and logs an error if a series names a column that has gone.
+    # So all their events are held back until they agree again.
+    with ExitStack() as held_back:
+        for node in (chart, *series_nodes, table):
+            held_back.enter_context(slicer.util.NodeModify(node))
+        _fill_table(table, plot.series)
+        for node, series in zip(series_nodes, plot.series, strict=True):
+            _fill_series(node, series, table)
+        for node in series_nodes:
             if not chart.HasPlotSeriesNodeID(node.GetID()):
                 chart.AddAndObservePlotSeriesNodeID(node.GetID())
         chart.SetTitle(plot.title)
@@ -176,38 +195,35 @@ def _draw(owned: Owned, role: Chart, plot: _Plot) -> None:
         chart.SetYAxisRange(np.nanmin(values) - margin, np.nanmax(values) + margin)
         chart.SetXAxisRangeAuto(False)
         chart.SetXAxisRange(0, max(np.max(series.x) for series in plot.series))
-        chart.SetLegendVisibility(not plot.over_time)
+        chart.SetLegendVisibility(False)
         chart.SetTitleFontSize(14)
         chart.SetAxisTitleFontSize(12)
         chart.SetAxisLabelFontSize(11)
-        chart.SetLegendFontSize(11)
         # Dragging in a plot must not be able to move its points.
         chart.SetEnablePointMoveAlongX(False)
         chart.SetEnablePointMoveAlongY(False)
 
 
-def _tabulate(table: Node, all_series: Sequence[_Series]) -> None:
-    """One table serves a chart: two columns a series, filled up with NaN."""
+def _fill_table(table: Node, all_series: Sequence[_Series]) -> None:
+    """A chart has one table, with two columns for each series. Short columns are padded with NaN."""
     length = max(np.size(series.x) for series in all_series)
-    with slicer.util.NodeModify(table):
-        table.RemoveAllColumns()
-        for series in all_series:
-            for axis, values in (("x", series.x), ("y", series.y)):
-                filled = np.asarray(values, float).tolist() + [np.nan] * (length - np.size(values))
-                table.AddColumn(_column(vtk.vtkDoubleArray(), f"{series.name} {axis}", filled))
+    table.RemoveAllColumns()
+    for series in all_series:
+        for axis, values in (("x", series.x), ("y", series.y)):
+            padded = np.asarray(values, float).tolist() + [np.nan] * (length - np.size(values))
+            table.AddColumn(_column(vtk.vtkDoubleArray(), f"{series.name} {axis}", padded))
 
 
-def _describe(node: Node, series: _Series, table: Node) -> None:
-    with slicer.util.NodeModify(node):
-        node.SetName(series.name)
-        node.SetPlotType(node.PlotTypeScatter)
-        node.SetAndObserveTableNodeID(table.GetID())
-        node.SetXColumnName(f"{series.name} x")
-        node.SetYColumnName(f"{series.name} y")
-        node.SetColor(*fractions(series.colour))
-        node.SetLineStyle(node.LineStyleNone if series.dots else node.LineStyleSolid)
-        node.SetMarkerStyle(node.MarkerStyleCircle if series.dots else node.MarkerStyleNone)
-        node.SetMarkerSize(10)
+def _fill_series(node: Node, series: _Series, table: Node) -> None:
+    node.SetName(series.name)
+    node.SetPlotType(node.PlotTypeScatter)
+    node.SetAndObserveTableNodeID(table.GetID())
+    node.SetXColumnName(f"{series.name} x")
+    node.SetYColumnName(f"{series.name} y")
+    node.SetColor(*fractions(series.colour))
+    node.SetLineStyle(node.LineStyleNone if series.dots else node.LineStyleSolid)
+    node.SetMarkerStyle(node.MarkerStyleCircle if series.dots else node.MarkerStyleNone)
+    node.SetMarkerSize(10)
 
 
 def _column(array: vtk.vtkStringArray | vtk.vtkDoubleArray, name: str, values: Sequence) -> vtk.vtkAbstractArray:

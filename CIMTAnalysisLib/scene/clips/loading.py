@@ -1,4 +1,4 @@
-"""A clip becomes a sequence, laid out as Slicer lays out ultrasound."""
+"""Adds a clip to the scene as a sequence, oriented as Slicer's DICOM module orients ultrasound."""
 
 import numpy as np
 import slicer
@@ -7,12 +7,12 @@ from vtk.util.numpy_support import numpy_to_vtk
 
 from CIMTAnalysisLib.clip import Clip, Picture
 from CIMTAnalysisLib.pipeline import Progress
-from CIMTAnalysisLib.scene.image import Image
+from CIMTAnalysisLib.scene.clips.clip_node import ClipNode
 from CIMTAnalysisLib.scene.mrml import Node
 
 
 def add_sequence(clip: Clip, name: str, progress: Progress | None = None) -> Node:
-    """Add a sequence with its browser and proxy. If `progress` raises, the scene is as it was."""
+    """Add a sequence with its browser and proxy. If `progress` raises, the scene is left unchanged."""
     sequence = slicer.vtkMRMLSequenceNode()
     sequence.SetName(slicer.mrmlScene.GenerateUniqueName(name))
     times_s = clip.frame_times_s
@@ -38,11 +38,11 @@ def add_sequence(clip: Clip, name: str, progress: Progress | None = None) -> Nod
         sequence.SetDataNodeAtValue(empty, value).SetAndObserveImageData(_image_data(picture))
 
     slicer.mrmlScene.AddNode(sequence)
-    image = Image(sequence)
+    image = ClipNode(sequence)
     _show_as_scanned(image.ensure_volume())
     if clip.frame_rate_hz is not None:
         image.browser.SetPlaybackRateFps(clip.frame_rate_hz)
-    # The panel and the results count frames from 0, the toolbar's index from 1; its index value is unambiguous.
+    # The toolbar would count frames from 1, but the panel and the results count from 0. So it shows the time instead.
     image.browser.SetIndexDisplayMode(image.browser.IndexDisplayAsIndexValue)
     return sequence
 

@@ -1,14 +1,14 @@
-"""The panel's outside. It needs none of the packages, and starts the panel proper once they are there."""
+"""Loads the controls, which need no extra Python packages, and starts the panel once those are installed."""
 
 from __future__ import annotations
 
 from functools import partial
 from typing import TYPE_CHECKING
 
-import qt
 import slicer
 
-from CIMTAnalysisLib.panel.wiring import Connections, Widget, load_ui, showing_errors
+from CIMTAnalysisLib.panel.main_window import DockRoom
+from CIMTAnalysisLib.panel.qt_helpers import Connections, Widget, load_ui, showing_errors
 from CIMTAnalysisLib.scene.logic import Logic
 from CIMTAnalysisLib.scene.packages import ensure_packages, missing_packages, needed_message
 
@@ -16,17 +16,15 @@ if TYPE_CHECKING:
     from CIMTAnalysisLib.panel.panel import Panel
 
 _FIRST_USES = "install open openFolder sample analyze framesStage roiStage interfacesStage"
-_NEED_PACKAGES = "protocolCombo everyFrameCheck settingsSection"
-_HIDDEN_WITHOUT_PACKAGES = "resultsSection correctionsSection ownProtocolBox pressureBox"
 
 
-class Shell:
+class PanelLoader:
     def __init__(self, logic: Logic) -> None:
         self.widget, self.ui = load_ui("CIMTAnalysis.ui")
         self.panel: Panel | None = None
         self._logic = logic
         self._entered = False
-        self._connections = Connections()
+        self._connections, self._dock_room = Connections(), DockRoom()
         self.ui.clipSelector.setMRMLScene(slicer.mrmlScene)
         for name in _FIRST_USES.split():
             button = getattr(self.ui, f"{name}Button")
@@ -35,25 +33,27 @@ class Shell:
 
     def set_entered(self, entered: bool) -> None:
         self._entered = entered
+        self._dock_room.take() if entered else self._dock_room.give_back()
         self._start_if_possible()
         if self.panel is not None:
             self.panel.set_entered(entered)
 
     def close(self) -> None:
-        self._connections.clear()
+        self._dock_room.give_back()
+        self._connections.close()
         if self.panel is not None:
             self.panel.close()
             self.panel = None
         self.ui.clipSelector.setMRMLScene(None)
 
     def _first_use(self, button: Widget) -> None:
-        """Ask to install, then do what the button was pressed for."""
+        """Offer to install the packages, then do what the button was pressed for."""
         with showing_errors():
             ensure_packages()
-            # Not from within the button's own signal, whose connections are about to change.
-            qt.QTimer.singleShot(0, partial(self._go_on, button))
+            # The button's connections are about to change, which must not happen during its own signal.
+            self._connections.later(partial(self._start_and_click, button))
 
-    def _go_on(self, button: Widget) -> None:
+    def _start_and_click(self, button: Widget) -> None:
         self.set_entered(self._entered)
         button.click()
 
@@ -63,12 +63,9 @@ class Shell:
         ready = not missing_packages()
         self.ui.packagesBox.visible = not ready
         self.ui.packagesLabel.text = "" if ready else needed_message()
-        for name in _NEED_PACKAGES.split():
-            getattr(self.ui, name).enabled = ready
-        for name in _HIDDEN_WITHOUT_PACKAGES.split():
-            getattr(self.ui, name).visible = ready
+        self.ui.setUpBox.visible = ready
         if ready:
             from CIMTAnalysisLib.panel.panel import Panel
 
-            self._connections.clear()
+            self._connections.close()
             self.panel = Panel(self._logic, self.ui)

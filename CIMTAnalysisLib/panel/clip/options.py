@@ -1,12 +1,10 @@
 """The controls for a clip's options. A change takes effect at once, so the result always matches them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import qt
 import slicer
@@ -14,25 +12,23 @@ from slicer.i18n import tr as _
 
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.panel import texts
-from CIMTAnalysisLib.panel.wiring import Widget, set_text, silently
+from CIMTAnalysisLib.panel.protocols import CurrentClip, Runner
+from CIMTAnalysisLib.panel.qt_helpers import Connections, Widget, set_text, silently
 from CIMTAnalysisLib.pipeline import PROTOCOLS, Options, Progress, Protocol
 from CIMTAnalysisLib.scene.analysis import Analysis
 from CIMTAnalysisLib.stages.models import load_models, shipped_names
 
-if TYPE_CHECKING:
-    from CIMTAnalysisLib.panel.panel import Panel
-
 _CARRIED = ("protocol", "models", "every_frame")
-"""A study's choices pass on to the next clip. Calibration and blood pressure belong to one clip."""
+"""These options apply to a whole study, so they pass on to the next clip. The others belong to one clip."""
 
 
 class OptionsSection:
-    def __init__(self, panel: Panel) -> None:
-        self._panel, self._ui = panel, panel.ui
+    def __init__(self, ui: Any, connections: Connections, runner: Runner, clip: CurrentClip) -> None:
+        self._ui, self._runner, self._clip = ui, runner, clip
         self.carried = Options()
         self._shown: tuple[Analysis | None, Options] | None = None
+        self._folded_for: tuple[Analysis | None, bool, bool] | None = None
         self._models = shipped_names()
-        ui = self._ui
         ui.protocolCombo.addItems([*map(texts.protocol_name, PROTOCOLS.values()), _("Your own offset and length")])
         ui.modelsCombo.addItems(self._models)
         self._controls: list[tuple[Widget, str, Callable[..., object]]] = [
@@ -40,7 +36,7 @@ class OptionsSection:
             (ui.offsetSpin, "valueChanged(double)", self._protocol_changed),
             (ui.lengthSpin, "valueChanged(double)", self._protocol_changed),
             (ui.modelsCombo, "currentIndexChanged(int)", lambda at: self._change(models=self._models[at])),
-            (ui.everyFrameCheck, "toggled(bool)", lambda checked: self._change(every_frame=checked)),
+            (ui.everyFrameCheck, "clicked()", lambda: self._change(every_frame=ui.everyFrameCheck.checked)),
             (ui.systolicEdit, "editingFinished()", self._pressure_changed),
             (ui.diastolicEdit, "editingFinished()", self._pressure_changed),
             (ui.spacingXEdit, "editingFinished()", self._spacing_changed),
@@ -48,42 +44,54 @@ class OptionsSection:
             (ui.frameRateEdit, "editingFinished()", lambda: self._change(frame_rate_hz=_number(ui.frameRateEdit))),
         ]
         for control in self._controls:
-            panel.connect(*control)
-        panel.connect(ui.modelsButton, "clicked()", self._browse_models)
+            connections.add(*control)
+        connections.add(ui.modelsButton, "clicked()", self._browse_models)
 
     @property
     def _current(self) -> Options:
-        analysis = self._panel.analysis
+        analysis = self._clip.analysis
         return self.carried if analysis is None else analysis.state.options
 
     def refresh(self) -> None:
-        ui, analysis, options = self._ui, self._panel.analysis, self._current
+        ui, analysis = self._ui, self._clip.analysis
+        if analysis is not None:
+            analysis.suggest(self.carried)
+        options = self._current
         if self._shown != (analysis, options):
             self._shown = analysis, options
             with silently(*(control for control, _signal, _slot in self._controls)):
                 self._fill(options)
-            if analysis is not None and self._needs_calibration(analysis):
-                ui.settingsSection.collapsed = False
-        for control in (ui.spacingXEdit, ui.frameRateEdit, ui.pressureBox):
+        for control in (ui.spacingXEdit, ui.frameRateEdit, ui.systolicEdit, ui.diastolicEdit):
             control.enabled = analysis is not None
         ui.spacingYEdit.enabled = options.spacing_mm is not None
         ui.ownProtocolBox.visible = ui.protocolCombo.currentIndex == len(PROTOCOLS)
-        ui.pressureBox.visible = options.every_frame
+        # With a blood pressure, `Options` always follows every frame.
+        ui.everyFrameCheck.checked, ui.everyFrameCheck.enabled = options.every_frame, not options.blood_pressure_mmhg
         incomplete = options.blood_pressure_mmhg is None and (ui.systolicEdit.text or ui.diastolicEdit.text)
         set_text(ui.pressureLabel, _("Stiffness needs both pressures, systolic above diastolic.") if incomplete else "")
-        try:
-            ui.calibrationLabel.text = self._panel.problem if analysis is None else texts.calibration(analysis.scale)
-        except CimtError as error:
-            ui.calibrationLabel.text = str(error)
+        ui.optionsSection.text = texts.options_heading(options)
+        self._fold(analysis, needs_calibration=not self._show_calibration(analysis))
 
-    def close(self) -> None:
-        pass
+    def _show_calibration(self, analysis: Analysis | None) -> bool:
+        """Returns False if the user has to do something about it."""
+        calibration, note = None, self._clip.problem
+        if analysis is not None:
+            try:
+                calibration = analysis.calibration
+                note = texts.calibration_note(calibration)
+            except CimtError as error:
+                note = str(error)
+        self._ui.calibrationSection.text = _("Calibration") if analysis is None else texts.calibration(calibration)
+        set_text(self._ui.calibrationLabel, note)
+        return calibration is not None or not note
 
-    def _needs_calibration(self, analysis: Analysis) -> bool:
-        try:
-            return analysis.scale is None
-        except CimtError:
-            return False
+    def _fold(self, analysis: Analysis | None, needs_calibration: bool) -> None:
+        """Set-up folds away once the clip has been analyzed. In between, it stays as the user leaves it."""
+        analyzed = analysis is not None and analysis.state.stage is not None
+        if self._folded_for != (analysis, analyzed, needs_calibration):
+            self._folded_for = analysis, analyzed, needs_calibration
+            self._ui.calibrationSection.collapsed = not needs_calibration
+            self._ui.optionsSection.collapsed = analyzed or needs_calibration
 
     def _fill(self, options: Options) -> None:
         ui, named = self._ui, list(PROTOCOLS.values())
@@ -93,16 +101,15 @@ class OptionsSection:
             self._models.append(options.models)
             ui.modelsCombo.addItem(Path(options.models).name)
         ui.modelsCombo.currentIndex = self._models.index(options.models)
-        ui.everyFrameCheck.checked = options.every_frame
         ui.systolicEdit.text, ui.diastolicEdit.text = map(_text, options.blood_pressure_mmhg or (None, None))
         x_mm, y_mm = options.spacing_mm or (None, None)
         ui.spacingXEdit.text, ui.spacingYEdit.text = _text(x_mm), _text(None if y_mm == x_mm else y_mm)
         ui.frameRateEdit.text = _text(options.frame_rate_hz)
 
     def _change(self, **values: Any) -> None:
-        analysis = self._panel.analysis
-        # A field also reports when it loses the focus, which starting work or showing an error makes it do.
-        if self._panel.busy:
+        analysis = self._clip.analysis
+        # A field also signals when it loses the focus, which happens when work starts or an error is shown.
+        if self._runner.busy:
             return
 
         def work(progress: Progress | None) -> None:
@@ -113,14 +120,14 @@ class OptionsSection:
                 had_curves = bool(analysis.state.placements)
                 analysis.set_options(options, progress)
                 if analysis.state.placements and not had_curves:
-                    self._panel.show()
+                    self._clip.show()
             self.carried = replace(self.carried, **{name: values[name] for name in _CARRIED if name in values})
-            # The controls already show it, and a pressure that is half typed must stay.
+            # The controls are not filled in again, which would erase a pressure that is only half typed.
             self._shown = analysis, options
 
-        if not self._panel.perform(work) or "models" in values:
+        if not self._runner.perform(work) or "models" in values:
             self._shown = None
-            self._panel.refresh()
+            self.refresh()
 
     def _protocol_changed(self, _value: float) -> None:
         ui = self._ui
@@ -132,7 +139,7 @@ class OptionsSection:
         self._change(spacing_mm=None if x_mm is None else (x_mm, x_mm if y_mm is None else y_mm))
 
     def _pressure_changed(self) -> None:
-        """The two are typed one after the other, so a pair that makes no sense yet is no error."""
+        """The two pressures are typed one after the other, so an invalid pair counts as none instead of as an error."""
         pair = _number(self._ui.systolicEdit) or math.nan, _number(self._ui.diastolicEdit) or math.nan
         try:
             options = Options(blood_pressure_mmhg=pair)
@@ -146,7 +153,7 @@ class OptionsSection:
 
 
 def _number(field: Widget) -> float | None:
-    """With a decimal point or comma. What is no number is NaN, which `Options` refuses with its reason."""
+    """Reads a decimal point or comma. Any other text becomes NaN, which `Options` refuses with a reason."""
     try:
         return float(field.text.replace(",", ".")) if field.text.strip() else None
     except ValueError:
@@ -154,5 +161,5 @@ def _number(field: Widget) -> float | None:
 
 
 def _text(value: float | None) -> str:
-    """In full, so that leaving a field unedited changes nothing."""
+    """The value with all its digits, so that leaving the field unedited changes nothing."""
     return "" if value is None else str(value).removesuffix(".0")

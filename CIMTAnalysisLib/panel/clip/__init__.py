@@ -1,0 +1,1 @@
+"""The sections of the panel that work on one clip."""

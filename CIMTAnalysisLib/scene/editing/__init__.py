@@ -1,0 +1,1 @@
+"""Turns what the user drags, draws or presses into corrections."""
