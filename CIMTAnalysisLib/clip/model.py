@@ -12,8 +12,13 @@ from CIMTAnalysisLib.errors import CimtError
 Picture = NDArray[np.uint8]
 Spacing = tuple[float, float]
 """Millimetres per pixel, as (x, y)."""
-# Programs write 1.0 for unknown, and converters turn a picture's dots per inch into a spacing, to four places.
-_PLACEHOLDERS_MM = (1.0, *(25.4 / dpi for dpi in (72, 96, 120, 144, 150, 200, 240, 300, 400, 600)))
+SPACING_CHANGES = "The file's spacing changes from frame to frame, so the depth or zoom was changed during the loop."
+# Two statements of one scale may differ by this share, because they are rounded.
+SCALE_TOLERANCE = 0.02
+# No carotid is scanned at a coarser spacing.
+_COARSE_MM = 0.15
+# Converters turn a picture's dots per inch into a spacing, to four decimal places.
+_PRINT_SPACINGS_MM = tuple(25.4 / dpi for dpi in (72, 96, 120, 144, 150, 200, 240, 300, 400, 600))
 
 
 @dataclass(frozen=True)
@@ -26,10 +31,23 @@ class Region:
     y1: int
     spacing_mm: Spacing
 
+    @property
+    def area_px(self) -> int:
+        return (self.x1 - self.x0) * (self.y1 - self.y0)
 
-def whole_picture(size_px: tuple[int, int], spacing_mm: Spacing) -> tuple[Region, ...]:
-    """One region that covers the picture, or none if the spacing is a placeholder and not a calibration."""
-    is_placeholder = any(math.isclose(value, other, abs_tol=5e-5) for value in spacing_mm for other in _PLACEHOLDERS_MM)
+
+def same_scale(first: Spacing, second: Spacing) -> bool:
+    return all(math.isclose(one, other, rel_tol=SCALE_TOLERANCE) for one, other in zip(first, second, strict=True))
+
+
+def whole_picture(size_px: tuple[int, int], spacing_mm: Spacing, from_scanner: bool = False) -> tuple[Region, ...]:
+    """One region that covers the picture, or none if the spacing is a placeholder and not a calibration.
+
+    Programs write 1.0 when they know no spacing. A spacing that equals a usual print resolution is believed only
+    `from_scanner`, and then only if it is fine enough for a carotid scan.
+    """
+    placeholders_mm = [1.0, *(value for value in _PRINT_SPACINGS_MM if not from_scanner or value > _COARSE_MM)]
+    is_placeholder = any(math.isclose(value, other, abs_tol=5e-5) for value in spacing_mm for other in placeholders_mm)
     if is_placeholder or not all(0 < value < math.inf for value in spacing_mm):
         return ()
     return (Region(0, 0, *size_px, spacing_mm),)
@@ -48,7 +66,8 @@ class Clip:
     source : str, optional
         The name under which results list the clip.
     regions : tuple of Region, optional
-        The calibrated rectangles of tissue. There are none if the clip is uncalibrated.
+        The calibrated rectangles of tissue. Each has one scale throughout, and two overlap only if they have the
+        same. There are none if the clip is uncalibrated.
     frame_times_s : numpy.ndarray, optional
         The time of each frame, in seconds.
     r_wave_frames : tuple of int, optional
@@ -61,6 +80,12 @@ class Clip:
         A pixel's width divided by its height, if the file states that separately from any spacing.
     colour_in_order : bool, optional
         True if `colour` is fast only for rising indices, as in a video, which is decoded from a key frame onwards.
+    calibration_conflicts : tuple of str, optional
+        A sentence for each way in which the file contradicts its own calibration.
+    age_years : float, optional
+        The subject's age at the scan.
+    other_vessel : str, optional
+        A word such as "femoral" if the header says that the scan is of something other than the carotid.
 
     Examples
     --------
@@ -78,6 +103,9 @@ class Clip:
     probe: str | None = None
     pixel_aspect: float | None = None
     colour_in_order: bool = False
+    calibration_conflicts: tuple[str, ...] = ()
+    age_years: float | None = None
+    other_vessel: str | None = None
 
     def __post_init__(self) -> None:
         if self.frames.ndim != 3 or self.frames.dtype != np.uint8:
@@ -98,7 +126,7 @@ class Clip:
         """The spacing of the largest tissue region."""
         if not self.regions:
             return None
-        return max(self.regions, key=lambda r: (r.x1 - r.x0) * (r.y1 - r.y0)).spacing_mm
+        return max(self.regions, key=lambda r: r.area_px).spacing_mm
 
     @property
     def frame_rate_hz(self) -> float | None:
@@ -120,6 +148,9 @@ class Header:
     scanner: str | None
     probe: str | None
     pixel_aspect: float | None = None
+    calibration_conflicts: tuple[str, ...] = ()
+    age_years: float | None = None
+    other_vessel: str | None = None
 
     def clip(self, frames: Picture, source: str = "", colour: Callable[[int], Picture] | None = None) -> Clip:
         stated = {name: value for name, value in vars(self).items() if name not in ("frame_count", "size_px")}
