@@ -39,6 +39,11 @@ def runs(mask: NDArray[np.bool_]) -> list[slice]:
     return [run for (run,) in ndimage.find_objects(ndimage.label(mask)[0])] if len(mask) else []
 
 
+def middle_of(mask: NDArray[np.bool_]) -> int:
+    """The middle one of the places where a mask is true."""
+    return int(np.flatnonzero(mask)[mask.sum() // 2])
+
+
 def fit_smooth(values: NDArray, weights: NDArray, length: float) -> Floats:
     """The curve that is closest to weighted, evenly spaced values while it bends little over `length` samples.
 

@@ -35,12 +35,24 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "metavar": "MM",
         "help": "millimetres per pixel, or X,Y; with several inputs it serves only those without their own",
     },
+    "tick-mm": {
+        "dest": "tick_mm",
+        "type": float,
+        "metavar": "MM",
+        "help": "the distance between the depth ruler's finest ticks, to calibrate each picture from its own ruler",
+    },
     "frame-rate": {"dest": "frame_rate_hz", "type": float, "metavar": "HZ", "help": "frames per second"},
     "frames": {
         "dest": "frames",
         "type": _numbers(int, ",", "17,45"),
         "metavar": "I,J",
         "help": "the frames to measure, counted from 0 (default: up to three at end-diastole)",
+    },
+    "end-diastole": {
+        "dest": "end_diastole",
+        "action": "store_true",
+        "default": None,
+        "help": "declare that the stills were frozen at end-diastole",
     },
     "columns": {
         "dest": "columns",
@@ -70,6 +82,12 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "type": _numbers(float, "/", "120/80", 2),
         "metavar": "SYS/DIA",
         "help": "in mmHg; adds stiffness, and implies --every-frame",
+    },
+    "age": {
+        "dest": "age_years",
+        "type": float,
+        "metavar": "YEARS",
+        "help": "sets the sizes that count as plausible (default: the file's age, or else an adult's)",
     },
 }
 

@@ -1,6 +1,6 @@
 """A result in words, for the terminal."""
 
-from CIMTAnalysisLib.pipeline import FrameSource, Result, RoiSource
+from CIMTAnalysisLib.pipeline import FrameSource, Result, RoiSource, SpacingSource
 
 FRAME_SOURCES = {
     FrameSource.USER: "as given",
@@ -10,6 +10,11 @@ FRAME_SOURCES = {
     FrameSource.SINGLE_IMAGE: "a still",
     FrameSource.NONE: "cardiac phase unknown",
 }
+_SPACING_SOURCES = {
+    SpacingSource.USER: "as given",
+    SpacingSource.HEADER: "from the file",
+    SpacingSource.RULER: "from the depth ruler",
+}
 _ROI_SOURCES = {
     RoiSource.USER: "as given",
     RoiSource.BULB: "placed from the bulb",
@@ -18,7 +23,7 @@ _ROI_SOURCES = {
 
 
 def describe(result: Result) -> str:
-    if result.imt_mean_mm is None:
+    if result.imt_mean_mm is None or result.spacing_mm is None or result.spacing_source is None:
         return f"{result.source}: refused. {' '.join(result.reasons)}"
     frames = ", ".join(f"{frame.index} ({frame.imt_mean_mm:.3f} mm)" for frame in result.frames)
     wall = [
@@ -33,6 +38,7 @@ def describe(result: Result) -> str:
     ]
     details = [
         *(("check", reason) for reason in result.reasons),
+        ("scale", f"{result.spacing_mm[1]:.4f} mm per pixel, {_SPACING_SOURCES[result.spacing_source]}"),
         ("frames", f"{frames}; {FRAME_SOURCES[result.frame_source]}"),
         ("wall", ", ".join(filter(None, wall))),
         ("protocol", f"{result.protocol}, {'followed' if result.on_protocol else 'not followed in full'}"),

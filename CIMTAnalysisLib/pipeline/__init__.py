@@ -27,11 +27,13 @@ from CIMTAnalysisLib.pipeline.result import (
     Status,
     TrackedFrame,
 )
+from CIMTAnalysisLib.pipeline.scale.rulers import TICK_LENGTHS_MM
 from CIMTAnalysisLib.stages.frames.selection import FrameSelection, FrameSource
 from CIMTAnalysisLib.stages.roi.protocols import MANNHEIM, PROTOCOLS, Protocol
 
 __all__ = [
-    "MANNHEIM", "NO_CORRECTIONS", "PROTOCOLS", "Analyzer", "Beat", "Box", "Bulb", "Corrections", "FrameResult",
+    "MANNHEIM", "NO_CORRECTIONS", "PROTOCOLS", "TICK_LENGTHS_MM",
+    "Analyzer", "Beat", "Box", "Bulb", "Corrections", "FrameResult",
     "FrameSelection", "FrameSource", "Interface", "Options", "Pin", "Placement", "Plaque", "PlaqueWall", "Point",
     "Progress", "Protocol", "Result", "Roi", "RoiSource", "SpacingSource", "Status", "Tracing", "TrackedFrame",
     "analyze", "analyze_with", "make_options", "refusal",

@@ -8,23 +8,24 @@ import numpy as np
 
 from CIMTAnalysisLib.clip import Clip
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.pipeline.calibration import calibrate, calibration_doubts, regions_holding, usable_regions
 from CIMTAnalysisLib.pipeline.checks import refusals
-from CIMTAnalysisLib.pipeline.checks.departures import other_notes, protocol_departures
+from CIMTAnalysisLib.pipeline.checks.beats import chosen_frame_doubts, matching_beats
+from CIMTAnalysisLib.pipeline.checks.departures import frames_left_out, plaque_notes, protocol_departures
 from CIMTAnalysisLib.pipeline.checks.doubts import wall_doubts
+from CIMTAnalysisLib.pipeline.checks.picture import picture_doubts
 from CIMTAnalysisLib.pipeline.corrections import NO_CORRECTIONS, Corrections
 from CIMTAnalysisLib.pipeline.cycle.diameters import CycleTracker
-from CIMTAnalysisLib.pipeline.findings import refused, with_findings
+from CIMTAnalysisLib.pipeline.findings import with_findings
 from CIMTAnalysisLib.pipeline.options import Options
 from CIMTAnalysisLib.pipeline.progress import Progress, part_of, unreported
 from CIMTAnalysisLib.pipeline.result import Placement, Result, RoiSource, Status
-from CIMTAnalysisLib.pipeline.wall.frames import clearest_frames, find_frames, users_frames
+from CIMTAnalysisLib.pipeline.scan import Scan
+from CIMTAnalysisLib.pipeline.wall.frames import clearest_frames, find_frames, steady_frames, users_frames
 from CIMTAnalysisLib.pipeline.wall.measurement import clip_values, mean_of, measurable_trace, measure_frame
 from CIMTAnalysisLib.pipeline.wall.placement import found_origin, place_roi, users_origin
 from CIMTAnalysisLib.pipeline.wall.plaques import find_plaques
 from CIMTAnalysisLib.pipeline.wall.roi import TracedRoi, trace_roi
-from CIMTAnalysisLib.pipeline.wall.tracer import WallTracer
-from CIMTAnalysisLib.stages.frames.selection import FrameSelection
+from CIMTAnalysisLib.stages.frames.selection import FrameSelection, FrameSource
 from CIMTAnalysisLib.stages.models import load_models
 from CIMTAnalysisLib.stages.roi.placement import Departure
 
@@ -64,7 +65,7 @@ class Analyzer:
         self.clip = replace(clip, colour=clip.colour and lru_cache(maxsize=1)(clip.colour))
         self.models = load_models(self.options.models)
         self._blank = blank_result(clip.source, self.options)
-        self._calibration = calibrate(clip, self.options)
+        self._scan = Scan(self.clip, self.options, self.models.method)
         self._automatic: Result | None = None
 
     def select_frames(self, corrections: Corrections = NO_CORRECTIONS) -> FrameSelection:
@@ -81,7 +82,8 @@ class Analyzer:
             Every end-diastolic frame, and how they were found.
         """
         if corrections.frames is not None:
-            return replace(users_frames(self.clip, corrections.frames), signal=self._selection.signal)
+            chosen = users_frames(self.clip, corrections.frames, self.options.end_diastole)
+            return replace(chosen, signal=self._selection.signal)
         return self._selection
 
     def locate(self, corrections: Corrections = NO_CORRECTIONS) -> tuple[Placement, ...]:
@@ -129,37 +131,34 @@ class Analyzer:
 
     @cached_property
     def _selection(self) -> FrameSelection:
-        if self.options.frames is not None:
-            return users_frames(self.clip, self.options.frames)
-        return find_frames(self.clip, self._calibration.regions, self.models.method)
+        if self.options.frames is not None or self.clip.frame_count == 1:
+            return users_frames(self.clip, self.options.frames or (0,), self.options.end_diastole)
+        return find_frames(self.clip, self._scan.calibration.regions, self.models.method)
 
     @cached_property
-    def _tracer(self) -> WallTracer:
-        regions = regions_holding(usable_regions(self._calibration), self.options.columns)
-        return WallTracer(self.clip, regions, self.models.method)
+    def _steady_selection(self) -> FrameSelection:
+        return steady_frames(self._scan.tracer, self._selection)
 
     @cached_property
     def _cycle(self) -> CycleTracker:
-        return CycleTracker(self._tracer, self.options)
+        return CycleTracker(self._scan.tracer, self.options)
 
     def _result(self, corrections: Corrections, progress: Progress) -> Result:
+        progress(0.0)
         result = replace(
-            self._blank,
-            spacing_mm=replace(self.clip, regions=self._calibration.regions).spacing_mm,
-            spacing_source=self._calibration.source,
+            self._scan.described(self._blank),
             frame_rate_hz=self.clip.frame_rate_hz,
             scanner=self.clip.scanner,
             probe=self.clip.probe,
         )
         try:
-            progress(0.0)
-            usable_regions(self._calibration)
-            result = replace(result, frame_source=self.select_frames(corrections).frame_source)
+            selection = self._steady_selection if corrections.frames is None else self.select_frames(corrections)
+            result = replace(result, frame_source=selection.frame_source)
             return self._measured(result, corrections, progress)
         except CimtError as error:
             if error.code == "models":
                 raise
-            return refused(result, error)
+            return self._scan.refusal(result, error)
 
     def _measured(self, result: Result, corrections: Corrections, progress: Progress) -> Result:
         # Following every frame takes far longer than the three stages.
@@ -172,7 +171,13 @@ class Analyzer:
         if not rois:
             raise refusals.wall_not_seen()
 
-        frames = tuple(measure_frame(roi, self._tracer.near_wall(roi.wall), trace) for roi, trace in traces.items())
+        tracer, on_the_frames = self._scan.tracer, list(frames_left_out(frames_tried, rois))
+        if result.frame_source is FrameSource.USER:
+            on_the_frames += chosen_frame_doubts(tracer, rois)
+        else:
+            rois, on_the_beats = matching_beats(tracer, rois)
+            on_the_frames += on_the_beats
+        frames = tuple(measure_frame(roi, tracer.near_wall(roi.wall), traces[roi]) for roi in rois)
         region, protocol = rois[0].wall.region, self.options.protocol
         result = replace(
             result,
@@ -186,16 +191,18 @@ class Analyzer:
         )
         # The IMT is judged before any other frame is followed, so that asking for more values cannot change its status.
         findings = [
-            *calibration_doubts(self.clip, region),
-            *wall_doubts(result, rois, protocol),
+            *self._scan.findings(rois, corrections.shows_the_wall),
+            *wall_doubts(result, rois, protocol, self._scan.age_years),
+            *picture_doubts(self.clip.frames[rois[0].wall.index], rois[0].trace),
             *protocol_departures(result, protocol, move),
-            *other_notes(result, frames_tried),
+            *plaque_notes(result),
+            *on_the_frames,
         ]
         if not corrections.shows_the_wall:
             refusals.check_quality(result.quality, findings)
         if self.options.every_frame and self.clip.frame_count > 1:
             rest = part_of(progress, stages_share, 1)
-            result, on_the_cycle = self._cycle.extend(result, rois, self._selection.indices, rest)
+            result, on_the_cycle = self._cycle.extend(result, rois, self._steady_selection.indices, rest)
             findings += on_the_cycle
         return with_findings(result, findings)
 
@@ -203,8 +210,8 @@ class Analyzer:
         self, corrections: Corrections, progress: Progress
     ) -> tuple[list[TracedRoi], Sequence[int], Departure | None]:
         """The ROI on each frame that shows a wall, the frames that were tried, and why the ROI moved, if it did."""
-        tracer = self._tracer
-        indices = automatic = clearest_frames(tracer, self._selection, part_of(progress, 0.3, 0.9))
+        tracer = self._scan.tracer
+        indices = automatic = clearest_frames(tracer, self._steady_selection, part_of(progress, 0.3, 0.9))
         if corrections.frames is not None:
             indices = self.select_frames(corrections).indices
         origin = ends = None

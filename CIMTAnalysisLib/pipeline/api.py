@@ -17,13 +17,16 @@ def analyze(
     path_or_clip: Clip | str | PathLike[str],
     spacing_mm: float | Sequence[float] | None = None,
     *,
+    tick_mm: float | None = None,
     frame_rate_hz: float | None = None,
     frames: Sequence[int] | None = None,
+    end_diastole: bool = False,
     columns: Sequence[float] | None = None,
     protocol: str | Protocol = "mannheim",
     models: str | PathLike[str] = "default",
     every_frame: bool = False,
     blood_pressure_mmhg: Sequence[float] | None = None,
+    age_years: float | None = None,
     **unknown: object,
 ) -> Result:
     """Measure the intima-media thickness (IMT) in a clip or a still.
@@ -34,10 +37,14 @@ def analyze(
         A DICOM, video, picture, NRRD or MHA file, a folder of numbered pictures, or a clip from `read_clip`.
     spacing_mm : float or (float, float), optional
         Millimetres per pixel, as one number or as (x, y). The default is the file's own calibration.
+    tick_mm : float, optional
+        The distance between the finest ticks of the picture's depth ruler. The clip is then calibrated from its ruler.
     frame_rate_hz : float, optional
         Frames per second, in place of the file's own.
     frames : sequence of int, optional
         The frames to measure, counted from 0. The default is up to three end-diastolic frames.
+    end_diastole : bool, default False
+        Declare that a still was frozen at end-diastole. It has no effect on a loop.
     columns : (float, float), optional
         The left and right ends of the region of interest, in pixels. By default the protocol places them.
     protocol : str or Protocol, default "mannheim"
@@ -48,6 +55,8 @@ def analyze(
         Follow both walls through the whole clip, for the diameter over time and the distension.
     blood_pressure_mmhg : (float, float), optional
         Systolic and diastolic pressure. This adds the stiffness values, and implies `every_frame`.
+    age_years : float, optional
+        The subject's age, which sets the sizes that count as plausible. The default is the file's, or else an adult's.
 
     Returns
     -------
@@ -66,13 +75,16 @@ def analyze(
     """
     options = make_options(
         spacing_mm,
+        tick_mm=tick_mm,
         frame_rate_hz=frame_rate_hz,
         frames=frames,
+        end_diastole=end_diastole,
         columns=columns,
         protocol=protocol,
         models=models,
         every_frame=every_frame,
         blood_pressure_mmhg=blood_pressure_mmhg,
+        age_years=age_years,
         **unknown,
     )
     return analyze_with(path_or_clip, options)

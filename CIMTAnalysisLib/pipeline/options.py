@@ -25,7 +25,7 @@ class Options(Record):
 
     spacing_mm: Spacing | None = None
     spacing_is_fallback: bool = False
-    """Use `spacing_mm` only if the clip has no calibration of its own, as in a run over several files."""
+    """Use `spacing_mm` and `tick_mm` only if the clip has no calibration of its own, as in a run over several files."""
     frame_rate_hz: float | None = None
     frames: tuple[int, ...] | None = None
     columns: tuple[float, float] | None = None
@@ -34,8 +34,15 @@ class Options(Record):
     every_frame: bool = False
     blood_pressure_mmhg: tuple[float, float] | None = None
     """Systolic, then diastolic. Stiffness needs the distension, so a pressure switches `every_frame` on."""
+    tick_mm: float | None = None
+    end_diastole: bool = False
+    age_years: float | None = None
 
     def __post_init__(self) -> None:
+        if self.tick_mm is not None and not 0 < self.tick_mm <= 50:
+            raise CimtError("The length of a tick must be a positive number of millimetres, at most 50.", "options")
+        if self.age_years is not None and not 0 <= self.age_years <= 130:
+            raise CimtError("The age must be 0 to 130 years.", "options")
         if self.spacing_mm is not None and not all(0 < value < math.inf for value in self.spacing_mm):
             raise CimtError("The spacing must be a positive number of millimetres per pixel.", "options")
         if self.frame_rate_hz is not None and not 0 < self.frame_rate_hz < math.inf:
@@ -59,6 +66,8 @@ def _pair(values: Any) -> tuple[float, float]:
 _NUMBERS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "spacing_mm": (lambda values: _pair(np.broadcast_to(values, 2)), "one number, or two as (x, y)"),
     "frame_rate_hz": (float, "a number"),
+    "tick_mm": (float, "a number"),
+    "age_years": (float, "a number"),
     "frames": (lambda values: tuple(map(int, np.ravel(values))), "a list of frame numbers"),
     "columns": (_pair, "two numbers, as (x0, x1)"),
     "blood_pressure_mmhg": (_pair, "two numbers, as (systolic, diastolic)"),

@@ -34,6 +34,7 @@ class PlaqueWall(StrEnum):
 class SpacingSource(StrEnum):
     USER = "user"
     HEADER = "header"
+    RULER = "ruler"
 
 
 @dataclass(frozen=True)
@@ -143,6 +144,11 @@ class Result(Record):
     """Departures from the protocol and findings that do not put the number in doubt."""
     spacing_mm: Spacing | None = None
     spacing_source: SpacingSource | None = None
+    tick_px: float | None = None
+    """The distance between the finest ticks of the depth ruler, if one was found."""
+    ticks_px: tuple[Point, ...] = ()
+    suggested_tick_mm: float | None = None
+    """For an uncalibrated picture, the one usual length of tick that would give a plausible artery."""
     frame_rate_hz: float | None = None
     frame_source: FrameSource = FrameSource.NONE
     roi_source: RoiSource | None = None

@@ -128,6 +128,8 @@ def test_info_and_frames_report_the_header(call, cine, still, sample):
     assert loop["frame_rate_hz"] == pytest.approx(sample.clip.frame_rate_hz)
     assert (picture["frame_count"], picture["spacing_mm"], picture["frame_rate_hz"]) == (1, None, None)
     assert "needs --spacing" in call("info", still)[1]
+    assert call("info", still, "--json")[1][0]["tick_px"] == pytest.approx(5 / 0.06, rel=0.005)
+    assert "from the depth ruler" in call("analyze", still, "--tick-mm", "5", "--end-diastole", "--age", "50")[1]
     status, (loop, picture) = call("frames", cine, still, "--json")
     assert (status, loop["frame_source"], loop["indices"]) == (0, "dicom_r_wave", list(sample.euf_indices))
     assert (picture["frame_source"], picture["indices"]) == ("single_image", [0])

@@ -255,7 +255,7 @@ def test_given_columns_choose_the_half_of_a_split_screen_and_its_spacing():
     assert cimt.analyze(Clip(frames, regions=regions[:1]), columns=(1200, 1360)).reason_codes == ("roi_outside",)
 
 
-@pytest.mark.parametrize(("typed_mm", "codes"), [(0.06, ("pixel_shape",)), ((0.06, 0.05), ())])
+@pytest.mark.parametrize(("typed_mm", "codes"), [(0.06, ("pixel_shape", "ruler_conflict")), ((0.06, 0.05), ())])
 def test_one_typed_number_does_not_calibrate_oblong_pixels(typed_mm, codes):
     clip = Clip(still(spacing_mm=(0.06, 0.05)).clip.frames, pixel_aspect=1.2)
     assert cimt.analyze(clip, typed_mm).reason_codes == codes

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from CIMTAnalysisLib.pipeline.findings import Doubt, Finding
 from CIMTAnalysisLib.pipeline.result import Result, RoiSource
+from CIMTAnalysisLib.pipeline.wall.roi import TracedRoi
 from CIMTAnalysisLib.stages.roi.placement import Departure
 from CIMTAnalysisLib.stages.roi.protocols import Protocol
 
@@ -32,9 +33,12 @@ def protocol_departures(result: Result, protocol: Protocol, move: Departure | No
         yield Finding("other_length", message, Doubt.PROTOCOL)
 
 
-def other_notes(result: Result, frames_tried: Sequence[int]) -> Iterator[Finding]:
+def plaque_notes(result: Result) -> Iterator[Finding]:
     for plaque in result.plaques:
         thickness = "not measured" if plaque.thickness_mm is None else f"{plaque.thickness_mm:.2f} mm thick"
         yield Finding("plaque", f"Plaque on the {plaque.wall} wall, {thickness}.", Doubt.NOTHING)
-    for index in sorted(set(frames_tried) - {frame.index for frame in result.frames}):
+
+
+def frames_left_out(tried: Sequence[int], rois: Sequence[TracedRoi]) -> Iterator[Finding]:
+    for index in sorted(set(tried) - {roi.wall.index for roi in rois}):
         yield Finding("frame_left_out", f"Frame {index} was left out: its wall cannot be seen.", Doubt.NOTHING)

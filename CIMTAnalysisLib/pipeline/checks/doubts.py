@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from CIMTAnalysisLib.geometry import at_columns, point_distances
+from CIMTAnalysisLib.pipeline.checks.plausibility import rough_lumen_mm, size_doubts
 from CIMTAnalysisLib.pipeline.findings import Doubt, Finding
 from CIMTAnalysisLib.pipeline.result import Result, RoiSource
 from CIMTAnalysisLib.pipeline.wall.roi import TracedRoi
@@ -14,25 +14,20 @@ from CIMTAnalysisLib.stages.roi.protocols import Protocol
 
 MIN_QUALITY = 0.8
 """A clear wall scores about 0.93. On held-out real pictures, the curves began to stray below this."""
-LUMEN_RANGE_MM = (3.8, 9.5)
-"""An adult's common carotid lumen is about 6 mm wide, with an SD below 1 mm."""
-IMT_RANGE_MM = (0.28, 2.2)
-"""The networks were trained on walls of 0.3 to 2 mm."""
 MAX_BEAT_RANGE_MM = 0.15
 """The same wall differs far less than this from one end-diastole to the next."""
 MAX_UPSIDE_DOWN = 0.45
 """This is under a half, because a needless review costs less than a near wall that is taken for the far one."""
 
 
-def wall_doubts(result: Result, rois: Sequence[TracedRoi], protocol: Protocol) -> Iterator[Finding]:
+def wall_doubts(
+    result: Result, rois: Sequence[TracedRoi], protocol: Protocol, age_years: float | None
+) -> Iterator[Finding]:
     assert result.imt_mean_mm is not None and result.quality is not None and result.length_mm is not None
-    lumen_mm = result.lumen_diameter_mm or _rough_lumen_mm(rois[0], result.imt_mean_mm)
-    if lumen_mm is not None and not LUMEN_RANGE_MM[0] <= lumen_mm <= LUMEN_RANGE_MM[1]:
-        message = f"A lumen of {lumen_mm:.1f} mm is implausible for a carotid. Check the spacing."
-        yield Finding("implausible_lumen", message)
-    if not IMT_RANGE_MM[0] <= result.imt_mean_mm <= IMT_RANGE_MM[1]:
-        message = "The thickness is outside the validated 0.3 to 2 mm. Check the curves and the spacing."
-        yield Finding("implausible_imt", message)
+    lumen_mm, artery = result.lumen_diameter_mm, rois[0].wall.artery
+    if lumen_mm is None and artery is not None:
+        lumen_mm = rough_lumen_mm(artery, rois[0].trace.x_px, result.imt_mean_mm)
+    yield from size_doubts(lumen_mm, result.imt_mean_mm, age_years)
     if _upside_down(rois):
         yield Finding("upside_down", "The picture seems to be upside down. Export it with the skin at the top.")
     if result.frame_source is FrameSource.NONE:
@@ -49,15 +44,6 @@ def wall_doubts(result: Result, rois: Sequence[TracedRoi], protocol: Protocol) -
         yield Finding("plaque_in_roi", message, Doubt.IMT | Doubt.PROTOCOL)
     if result.roi_source is RoiSource.BEST_SEGMENT and _in_bulb(rois[0]):
         yield Finding("in_bulb", "The ROI seems to lie in the bulb, not in the common carotid artery. Check its place.")
-
-
-def _rough_lumen_mm(roi: TracedRoi, imt_mm: float) -> float | None:
-    """From the rough walls of stage 2, for when the near wall cannot be traced."""
-    artery = roi.wall.artery
-    if artery is None:
-        return None
-    far_mm = at_columns(artery.far_px, roi.trace.x_px) * artery.spacing_mm
-    return max(float(np.median(point_distances(far_mm, artery.near_px * artery.spacing_mm))) - 2 * imt_mm, 0)
 
 
 def _upside_down(rois: Sequence[TracedRoi]) -> bool:

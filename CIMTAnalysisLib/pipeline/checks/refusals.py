@@ -51,6 +51,8 @@ def check_colour_flow(clip: Clip, roi: TracedRoi) -> None:
 
 
 def check_quality(quality: float | None, findings: Sequence[Finding]) -> None:
-    scale_in_doubt = any(finding.code in ("spacing_conflict", "implausible_lumen") for finding in findings)
+    scale_in_doubt = any(
+        finding.code in ("spacing_conflict", "ruler_conflict", "implausible_lumen") for finding in findings
+    )
     if (quality or 0) < (MIN_QUALITY_AT_DOUBTFUL_SCALE if scale_in_doubt else MIN_QUALITY):
         raise wall_not_seen()

@@ -65,9 +65,10 @@ class Track:
 def track(tracer: WallTracer, far: TracedWall, near: Trace, roi: Trace, progress: Progress) -> Track:
     """Follow the walls over the ROI of one frame through the whole clip."""
     frames, spacing_mm = tracer.clip.frames, far.region.spacing_mm
-    guides = _guide(near, roi), _guide(far.trace, roi)
+    guides = wall_guide(near, roi), wall_guide(far.trace, roi)
     sideways_px = _sideways_px(frames, far.index, guides[1], spacing_mm, part_of(progress, 0, 0.05))
     ends_px = follow_walls(frames, far.index, guides, spacing_mm, sideways_px, part_of(progress, 0.05, 0.15))
+    ends_px[tracer.steady != tracer.steady[far.index]] = np.nan
     indices = np.flatnonzero(np.isfinite(ends_px[:, 0, 0]))
     beat_frames = _beat_frames(np.mean(guides[1] - guides[0], axis=0)[1] + np.diff(ends_px.mean(axis=2))[:, 0])
 
@@ -107,7 +108,7 @@ def _traced(tracer: WallTracer, guides_px: dict[int, Floats], rest_px: Floats, s
     return np.array(walls)
 
 
-def _guide(wall: Trace, roi: Trace) -> Floats:
+def wall_guide(wall: Trace, roi: Trace) -> Floats:
     """A smooth curve along a wall's MA interface, a little longer than the ROI."""
     depth = fit_smooth(wall.ma_px[:, 1], wall.clarity + 0.01, GUIDE_SMOOTHING_MM / COLUMN_MM)
     context_px = CONTEXT_MM / wall.spacing_mm[0]

@@ -1,13 +1,14 @@
 """Finding and tracing the artery's walls on the frames of one clip."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from CIMTAnalysisLib.clip import Clip, Region
-from CIMTAnalysisLib.geometry import Floats, arc_length, at_columns, extended, fit_smooth
+from CIMTAnalysisLib.geometry import Floats, arc_length, at_columns, depth_within, extended, fit_smooth, middle_of
 from CIMTAnalysisLib.pipeline.corrections import Box, Point
 from CIMTAnalysisLib.stages.interfaces.snakes import Trace, settle
 from CIMTAnalysisLib.stages.interfaces.strip import COLUMN_MM, Wall, cut_strip
@@ -59,6 +60,11 @@ class TracedWall:
         beyond_mm = (x_px - np.clip(x_px, x[0], x[-1])) * self.region.spacing_mm[0]
         return float(np.interp(x_px, x, self.along_mm) + beyond_mm)
 
+    def is_same_as(self, other: "TracedWall") -> bool:
+        """Regions can overlap, so that one wall is found in two of them."""
+        apart_px = np.abs(depth_within(other.trace.ma_px, self.trace.x_px) - self.trace.ma_px[:, 1])
+        return bool(np.mean(apart_px * self.region.spacing_mm[1] < 1) > 0.25)
+
     def point_at(self, x_px: float) -> Point:
         """The point of the MA interface in a column."""
         x, y = at_columns(self.trace.ma_px, [x_px])[0].round(3).tolist()
@@ -77,19 +83,36 @@ class TracedWall:
 class WallTracer:
     """Runs stages 2 and 3 on a frame when it is first asked for, and keeps what they found."""
 
-    def __init__(self, clip: Clip, regions: tuple[Region, ...], method: Method) -> None:
-        self.clip, self.regions, self.method = clip, regions, method
-        self._far: dict[int, TracedWall | None] = {}
-        self._near: dict[int, Trace | None] = {}
-        self._drifts: dict[tuple[int, int], Floats] = {}
+    def __init__(self, clip: Clip, regions: tuple[Region, ...], method: Method, steady: NDArray[np.bool_]) -> None:
+        """`steady` says which frames show the picture that is to be measured."""
+        self.clip, self.regions, self.method, self.steady = clip, regions, method, steady
+        self._walls: dict[tuple[int, Region], TracedWall | None] = {}
+        self._near: dict[tuple[int, Region], Trace | None] = {}
+        self._drifts: dict[tuple[TracedWall, int], Floats] = {}
 
-    def far_wall(self, index: int) -> TracedWall | None:
-        """The far wall of the clearest artery in any of the regions."""
-        if index not in self._far:
-            arteries = filter(None, (self.method.find_artery(self.clip.frames[index], r) for r in self.regions))
-            walls = (TracedWall(index, a.region, self.trace(index, a.far_px, a.region), a) for a in arteries)
-            self._far[index] = max(walls, key=lambda wall: wall.clear_length_mm, default=None)
-        return self._far[index]
+    @cached_property
+    def arteries_on_screen(self) -> list[TracedWall]:
+        """With several regions, their different arteries in the middle of the loop, the clearest first."""
+        walls = self.walls_in(middle_of(self.steady), self.regions) if len(self.regions) > 1 else []
+        walls.sort(key=lambda wall: -wall.clear_length_mm)
+        return [wall for at, wall in enumerate(walls) if not any(map(wall.is_same_as, walls[:at]))]
+
+    def far_wall(self, index: int, box_px: Box | None = None) -> TracedWall | None:
+        """The far wall of the clearest artery. With a box, it is that of the artery in the box's region."""
+        # All frames keep to one region, so that a clip's value never mixes the halves of a dual screen.
+        regions = [wall.region for wall in self.arteries_on_screen[:1]] or self.regions
+        if box_px is not None and len(self.arteries_on_screen) > 1:
+            regions = [self.region_at(*np.reshape(box_px, (2, 2)).mean(axis=0))]
+        return max(self.walls_in(index, regions), key=lambda wall: wall.clear_length_mm, default=None)
+
+    def walls_in(self, index: int, regions: Sequence[Region]) -> list[TracedWall]:
+        """The far wall in each of the regions that shows an artery."""
+        for region in regions:
+            if (index, region) not in self._walls:
+                artery = self.method.find_artery(self.clip.frames[index], region)
+                wall = artery and TracedWall(index, region, self.trace(index, artery.far_px, region), artery)
+                self._walls[index, region] = wall
+        return [wall for region in regions if (wall := self._walls[index, region])]
 
     def far_walls(self, indices: Iterable[int]) -> list[TracedWall]:
         """The far walls of those frames that show an artery."""
@@ -106,7 +129,7 @@ class WallTracer:
     def in_box(self, index: int, box_px: Box) -> TracedWall:
         """The wall inside a box: the artery's far wall if that runs through it, or else whatever wall does."""
         left, top, right, bottom = box_px
-        wall = self.far_wall(index)
+        wall = self.far_wall(index, box_px)
         if wall is not None:
             x, y = wall.trace.ma_px.T
             if np.any((left <= x) & (x <= right) & (top <= y) & (y <= bottom)):
@@ -126,20 +149,21 @@ class WallTracer:
     def near_wall(self, wall: TracedWall) -> Trace | None:
         if wall.artery is None or Wall.NEAR not in self.method.walls:
             return None
-        if wall.index not in self._near:
-            self._near[wall.index] = self.trace(wall.index, wall.artery.near_px, wall.region, Wall.NEAR)
-        return self._near[wall.index]
+        key = wall.index, wall.region
+        if key not in self._near:
+            self._near[key] = self.trace(wall.index, wall.artery.near_px, wall.region, Wall.NEAR)
+        return self._near[key]
 
     def drift_px(self, start: int, end: int, box_px: Box | None = None) -> Floats:
         """How far the wall has moved between two frames, as [x, y]. Where no wall was found, `box_px` locates it."""
-        wall, frames = self.far_wall(start), self.clip.frames
+        wall, frames = self.far_wall(start, box_px), self.clip.frames
         if start == end:
             return np.zeros(2)
         if wall is not None:
-            if (start, end) not in self._drifts:
+            if (wall, end) not in self._drifts:
                 drift = clip_drift_px(frames, start, end, wall.trace.ma_px, wall.region.spacing_mm)
-                self._drifts[start, end] = drift
-            return self._drifts[start, end]
+                self._drifts[wall, end] = drift
+            return self._drifts[wall, end]
         if box_px is None:
             return np.zeros(2)
         spacing_mm = self.region_at(*box_px[:2]).spacing_mm

@@ -18,6 +18,8 @@ COLUMN_MM, ROW_MM = (MAP_STRIDE * step for step in STEP_MM)
 MIN_ELONGATION = 1.6
 """The least ratio of length to diameter. A shorter or rounder stretch of lumen could be a vessel cut across."""
 MIN_DIAMETER_MM = 2.5
+MIN_APART_MM = 6.0
+"""A vessel that lies closer to the artery than this is a branch or the vein, and not another scan's artery."""
 WALL_SEARCH_MM = 1.5
 WALL_SMOOTHING_MM = 0.9
 MIN_BULB_MM = 2.4
@@ -45,7 +47,8 @@ def find_artery(picture: Picture, region: Region, networks: Networks) -> Artery 
     overview = make_overview(picture, region)
     maps = overview_maps(overview, networks)
     inside = (overview.x_px >= region.x0) & (overview.x_px <= region.x1 - 1)
-    vessel = _main_vessel(maps[Channel.VESSEL] * inside)
+    vessel, runner_up = _surest_vessels(maps[Channel.VESSEL] * inside)
+    second_artery = _is_another_scan(runner_up, vessel)
     stretches = runs(vessel.sum(axis=0) * ROW_MM >= MIN_DIAMETER_MM)
     columns = max(stretches, key=lambda run: run.stop - run.start, default=slice(0, 0))
     x_px, maps, vessel = overview.x_px[columns], maps[..., columns], vessel[:, columns]
@@ -71,6 +74,7 @@ def find_artery(picture: Picture, region: Region, networks: Networks) -> Artery 
         in_bulb,
         *find_origin(x_px, in_bulb),
         upside_down=float(maps[Channel.INVERTED][vessel].mean()),
+        second_artery=second_artery,
         far_mapped_mm=plaque_mm.sum(axis=0, where=is_far, dtype=float),
         near_mapped_mm=plaque_mm.sum(axis=0, where=~is_far, dtype=float),
     )
@@ -90,12 +94,23 @@ def find_origin(x_px: Floats, in_bulb: Floats) -> tuple[float | None, int]:
     return max(candidates)[1:] if candidates else (None, 0)
 
 
-def _main_vessel(probability: NDArray) -> NDArray[np.bool_]:
-    """The connected area that the network is surest of, after thin bridges to other areas are removed."""
+def _surest_vessels(probability: NDArray) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """The two connected areas that the network is surest of, after thin bridges between areas are removed."""
     mask = cv2.morphologyEx((probability > 0.5).astype(np.uint8), cv2.MORPH_OPEN, np.ones((5, 3), np.uint8))
     _, parts = cv2.connectedComponents(mask, connectivity=4)
-    mass = np.bincount(parts.ravel(), (mask * probability**4).ravel())
-    return (parts == mass.argmax()) & (mask > 0)
+    mass = np.bincount(parts.ravel(), (mask * probability**4).ravel(), minlength=2)
+    first, second = ((parts == part) & (mask > 0) for part in np.argsort(-mass, kind="stable")[:2])
+    return first, second
+
+
+def _is_another_scan(other: NDArray[np.bool_], vessel: NDArray[np.bool_]) -> bool:
+    shared = (other.sum(axis=0) * ROW_MM >= MIN_DIAMETER_MM) & vessel.any(axis=0)
+    if shared.sum() * COLUMN_MM < MIN_LENGTH_MM:
+        return False
+    # From the top of the upper vessel to the bottom of the lower one, less both lumens, is the gap between them.
+    both = (other | vessel)[:, shared]
+    gap_rows = len(both) - both.argmax(axis=0) - both[::-1].argmax(axis=0) - both.sum(axis=0)
+    return bool(np.median(gap_rows) * ROW_MM >= MIN_APART_MM)
 
 
 def _wall_rows(heat: NDArray, edge_rows: NDArray) -> tuple[Floats, Floats]:

@@ -1,6 +1,6 @@
 """The rough course of the artery in one frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -32,6 +32,8 @@ class Artery:
     """-1 when the bulb lies left of its origin, 1 when it lies right of it, and 0 when no origin is in view."""
     upside_down: float
     """How strongly, from 0 to 1, the picture seems to have the skin at the bottom."""
+    second_artery: bool = field(default=False, kw_only=True)
+    """Whether a second artery was seen well above or below this one, as on a screen that is split across."""
 
     @property
     def spacing_mm(self) -> Spacing:

@@ -1,24 +1,20 @@
 """The scale of a clip: where it comes from, and whether it can be right."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-
-import numpy as np
 
 from CIMTAnalysisLib.clip import Clip, Region
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.pipeline.findings import Finding
 from CIMTAnalysisLib.pipeline.options import Options
 from CIMTAnalysisLib.pipeline.result import SpacingSource
+from CIMTAnalysisLib.pipeline.scale.rulers import nearest, spacing_from
+from CIMTAnalysisLib.stages.ruler import Ruler
 
 MAX_SPACING_MM = (0.3, 0.135)
 """The largest pixel, sideways and in depth. At 0.135 mm per pixel, a thin wall is only three pixels deep."""
 MIN_SPACING_MM = 0.005
 MAX_FIELD_MM = 250.0
 """No vascular probe shows a larger field. The limit also bounds the memory that the networks take."""
-TOLERANCE = 0.02
-"""Two spacings that differ by a smaller share than this agree."""
 
 
 @dataclass(frozen=True)
@@ -26,27 +22,22 @@ class Calibration:
     regions: tuple[Region, ...]
     """Where to look for the artery, each with the spacing to use there. Empty when uncalibrated."""
     source: SpacingSource | None
+    tick_mm: float | None = None
+    """The length that the user gave for this clip's ticks."""
 
 
-def calibrate(clip: Clip, options: Options) -> Calibration:
-    typed = options.spacing_mm
-    if typed is None or (options.spacing_is_fallback and clip.regions):
-        return Calibration(clip.regions, SpacingSource.HEADER if clip.regions else None)
-    regions = clip.regions or (Region(0, 0, *clip.size_px, typed),)
-    return Calibration(tuple(replace(region, spacing_mm=typed) for region in regions), SpacingSource.USER)
-
-
-def calibration_doubts(clip: Clip, used: Region) -> Iterator[Finding]:
-    """Where the spacing of the region that was measured contradicts the file."""
-    # One typed number cannot calibrate oblong pixels, since it may have been measured in either direction.
-    aspect, used_aspect = clip.pixel_aspect, used.spacing_mm[0] / used.spacing_mm[1]
-    if aspect and not clip.regions and not any(math.isclose(aspect, a, rel_tol=TOLERANCE) for a in (1, used_aspect)):
-        message = f"The file says that a pixel is {aspect:.3g} times as wide as high. Give a spacing X,Y of that shape."
-        yield Finding("pixel_shape", message)
-    stated_mm = next((r.spacing_mm for r in clip.regions if replace(r, spacing_mm=used.spacing_mm) == used), None)
-    if stated_mm and not np.allclose(used.spacing_mm, stated_mm, rtol=TOLERANCE + 1e-9, atol=0):
-        message = f"The given spacing differs from the file's own, {stated_mm[1]:.4g} mm. Check both."
-        yield Finding("spacing_conflict", message)
+def calibrate(clip: Clip, options: Options, rulers: Sequence[Ruler]) -> Calibration:
+    """A typed spacing comes first, then the ruler if the user gave a tick's length, and then the file's own spacing."""
+    if options.spacing_is_fallback and clip.regions:
+        return Calibration(clip.regions, SpacingSource.HEADER)
+    if options.spacing_mm is not None:
+        spacing_mm, source = options.spacing_mm, SpacingSource.USER
+    elif options.tick_mm is not None and rulers:
+        spacing_mm, source = spacing_from(nearest(rulers, options.columns), options.tick_mm, clip), SpacingSource.RULER
+    else:
+        return Calibration(clip.regions, SpacingSource.HEADER if clip.regions else None, options.tick_mm)
+    regions = clip.regions or (Region(0, 0, *clip.size_px, spacing_mm),)
+    return Calibration(tuple(replace(region, spacing_mm=spacing_mm) for region in regions), source, options.tick_mm)
 
 
 def regions_holding(regions: tuple[Region, ...], columns_px: tuple[float, float] | None) -> tuple[Region, ...]:
@@ -62,18 +53,20 @@ def regions_holding(regions: tuple[Region, ...], columns_px: tuple[float, float]
 
 def usable_regions(calibration: Calibration) -> tuple[Region, ...]:
     """The regions whose scale could show a carotid wall."""
+    if not calibration.regions and calibration.tick_mm:
+        raise CimtError("No depth ruler was found. Give the spacing in millimetres per pixel (--spacing).", "no_ruler")
     if not calibration.regions:
         raise CimtError(
             "The picture has no calibration. Give the spacing in millimetres per pixel (--spacing).", "uncalibrated"
         )
-    problems = {region: _problem(region) for region in calibration.regions}
+    problems = {region: scale_problem(region) for region in calibration.regions}
     usable = tuple(region for region, problem in problems.items() if problem is None)
     if not usable:
         raise next(problem for problem in problems.values() if problem)
     return usable
 
 
-def _problem(region: Region) -> CimtError | None:
+def scale_problem(region: Region) -> CimtError | None:
     x_mm, y_mm = region.spacing_mm
     if x_mm > MAX_SPACING_MM[0] or y_mm > MAX_SPACING_MM[1]:
         return CimtError(
@@ -85,7 +78,7 @@ def _problem(region: Region) -> CimtError | None:
     if min(x_mm, y_mm) < MIN_SPACING_MM or max(width_mm, height_mm) > MAX_FIELD_MM:
         return CimtError(
             f"This spacing makes the picture {width_mm:.3g} x {height_mm:.3g} mm, which no carotid scan is. "
-            "Check that it is in millimetres per pixel.",
+            "Check that it is in millimetres per pixel, or check the length of a tick.",
             "implausible_spacing",
         )
     return None
