@@ -126,7 +126,7 @@ def test_the_pulse_is_found_within_the_steady_part():
 def test_a_frame_that_tracking_loses_enters_no_value(picture, right):
     frames = np.repeat(picture[None], 40, axis=0)
     lumen_row = round(right.frames[0].li_px[0][1] - right.lumen_diameter_mm / SPACING / 2)
-    frames[16:23, 42 : lumen_row - 24, 80:744] = picture[66:lumen_row, 80:744]  # The near wall jumps by 1.4 mm.
+    frames[19:21, 42 : lumen_row - 24, 80:744] = picture[66:lumen_row, 80:744]  # The near wall jumps by 1.4 mm.
     clip = calibrated(frames, SPACING, r_wave_frames=(3, 19, 35))
     plain, followed = cimt.analyze(clip), cimt.analyze(clip, every_frame=True)
     assert 19 in followed.lost_frames

@@ -51,7 +51,7 @@ def _follows(
     wall, indices = reference.wall, [reference.wall.index, other.wall.index]
     near = tracer.near_wall(wall)
     guides = wall_guide(near or wall.trace, reference.unpinned), wall_guide(wall.trace, reference.unpinned)
-    sideways_px = np.array([0, tracer.drift_px(*indices)[0]])
+    sideways_px = np.array([0, tracer.drift_px(wall.index, other.wall.index)[0]])
     near_px, far_px = follow_walls(tracer.clip.frames[indices], 0, guides, wall.region.spacing_mm, sideways_px)[1]
     diameter_px = np.mean(guides[1] - guides[0], axis=0)[1]
     return bool(abs(np.mean(far_px - near_px)) <= max_change * max(diameter_px, 1))

@@ -27,7 +27,7 @@ class RulerReader:
         if index not in self._found:
             # A search takes several milliseconds, whereas seeing that known ticks are still there takes none.
             known = (rulers for seen, rulers in self._found.items() if self._unmoved(rulers, seen, index))
-            self._found[index] = next(known, None) or find_rulers(self._frames[index])
+            self._found[index] = next(known, ()) or find_rulers(self._frames[index])
         return self._found[index]
 
     def _unmoved(self, rulers: Sequence[Ruler], seen: int, index: int) -> bool:

@@ -109,8 +109,9 @@ class WallTracer:
         """The far wall in each of the regions that shows an artery."""
         for region in regions:
             if (index, region) not in self._walls:
-                artery = self.method.find_artery(self.clip.frames[index], region)
-                wall = artery and TracedWall(index, region, self.trace(index, artery.far_px, region), artery)
+                wall = None
+                if artery := self.method.find_artery(self.clip.frames[index], region):
+                    wall = TracedWall(index, region, self.trace(index, artery.far_px, region), artery)
                 self._walls[index, region] = wall
         return [wall for region in regions if (wall := self._walls[index, region])]
 
