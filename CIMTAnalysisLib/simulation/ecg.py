@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from CIMTAnalysisLib.errors import CimtError
 
 RATE_HZ = 360
-"""MIT-BIH's sampling rate; the formula uses it too."""
+"""MIT-BIH's sampling rate, which `formula_ecg` uses too."""
 MARGIN_S = 12.0
 """A screen shows the trace before and after the clip, so a signal runs this much longer at each end."""
 # WFDB's codes for beats; the other annotations mark rhythms, noise and comments.
@@ -22,14 +22,14 @@ _WAVES = np.array([(-0.17, 0.025, 0.12), (-0.03, 0.009, -0.1), (0, 0.012, 1), (0
 
 @dataclass(frozen=True, eq=False)
 class Ecg:
-    """Time 0 is the clip's first frame."""
+    """A signal and its R-peaks. Time 0 is the clip's first frame."""
 
     times_s: NDArray[np.float64]
     millivolts: NDArray[np.float64]
     r_times_s: NDArray[np.float64]
     """The R-peaks within the clip's duration."""
     all_r_times_s: NDArray[np.float64]
-    """Those in the margins too."""
+    """The R-peaks of the whole signal, margins included."""
 
 
 def formula_ecg(r_times_s: Sequence[float] | NDArray, duration_s: float, rng: np.random.Generator | None = None) -> Ecg:
@@ -40,7 +40,7 @@ def formula_ecg(r_times_s: Sequence[float] | NDArray, duration_s: float, rng: np
     continued = np.concatenate([given[0] - steps[::-1], given[-1] + steps]) if len(given) else given
     beats = np.sort(np.concatenate([given, continued[(continued < 0) | (continued > duration_s)]]))
     waves = _WAVES.copy()
-    waves[[0, 4], :2] *= np.sqrt(period_s)  # Bazett: the intervals shorten as the heart speeds up.
+    waves[[0, 4], :2] *= np.sqrt(period_s)  # By Bazett's formula, P and T close in as the heart speeds up.
     if rng is not None:
         waves[:, :2] *= rng.uniform(0.8, 1.25, (5, 1))
         waves[1:4, :2] *= rng.uniform(0.7, 1.9)
@@ -70,7 +70,7 @@ def mitbih_records(folder: Path, held_out: bool) -> list[str]:
     records = sorted(path.stem for path in Path(folder).glob("*.hea"))
     if not records:
         raise CimtError(f"There are no MIT-BIH records (.hea, .dat, .atr) in {folder}.", "data")
-    # 201 and 202 come from one man; this rule keeps both in training.
+    # Records 201 and 202 come from the same person. Holding out every fourth record keeps both in training.
     return [record for index, record in enumerate(records) if (index % 4 == 2) == held_out]
 
 

@@ -41,7 +41,7 @@ def live_screen(rng: np.random.Generator, times_s: NDArray, size_px: tuple[int, 
 
 
 def draw_progress_bar(frames: Picture, row_px: int, rng: np.random.Generator) -> None:
-    """A cine bar on grey frames: a rail with a knob, or one that fills."""
+    """Draw a cine loop's progress bar on grey frames: a rail with a moving knob, or a rail that fills up."""
     left, right = (frames.shape[2] * rng.uniform((0.02, 0.55), (0.35, 0.98))).astype(int)
     half, knob = rng.integers(1, 6), rng.integers(0, 6)
     rail_grey, knob_grey = rng.integers((0, 150), (110, 256))
@@ -52,7 +52,7 @@ def draw_progress_bar(frames: Picture, row_px: int, rng: np.random.Generator) ->
 
 
 def draw_spectrum(frames: Picture, times_s: NDArray, rng: np.random.Generator) -> None:
-    """A Doppler spectrum on grey frames, sweeping or scrolling. It beats, but its peaks are systolic."""
+    """Draw a sweeping or scrolling Doppler spectrum on grey frames. It has beats, but its peaks are in systole."""
     height, width = min(frames.shape[1], rng.integers(60, 170)), frames.shape[2]
     px_per_s, top = rng.uniform(80, 260), rng.integers(frames.shape[1] - height + 1)
     envelope = pulse_wave(np.arange(width + px_per_s * times_s[-1] + 1) / px_per_s, rng)
@@ -65,7 +65,7 @@ def draw_spectrum(frames: Picture, times_s: NDArray, rng: np.random.Generator) -
 
 
 def pulse_wave(times_s: NDArray, rng: np.random.Generator) -> NDArray:
-    """An arterial pulse with its dicrotic wave, up to about 1."""
+    """An arterial pulse with its dicrotic wave. Its peaks reach about 1."""
     phase = (times_s * rng.uniform(0.8, 1.8) + rng.random()) % 1
     rise = rng.uniform(0.1, 0.2)
     return (
@@ -74,6 +74,7 @@ def pulse_wave(times_s: NDArray, rng: np.random.Generator) -> NDArray:
 
 
 def _window(rng: np.random.Generator, size_px: tuple[int, int]) -> Picture:
+    """A mask of where the tissue shows: a sector or a rectangle."""
     width, height = size_px
     window = np.zeros((height, width), np.uint8)
     bottom = int(height * rng.uniform(0.4, 1.3))

@@ -1,4 +1,4 @@
-"""Clips with a burned-in ECG and known R-peaks, and clips that must give none."""
+"""Clips with a burned-in ECG and known R-peaks, and decoys in which no R-peak may be found."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +16,8 @@ from CIMTAnalysisLib.simulation.ecg_overlay import STYLES, EcgStyle, draw_ecg, l
 
 SCREENS_PX = ((800, 600), (640, 480), (480, 430), (720, 540), (1024, 768), (400, 300))
 _RECORD_S = 300
-_MIN_FRAMES_A_BEAT = 8
+_MIN_FRAMES_PER_BEAT = 8
+# Longer clips cost more to draw and teach nothing new.
 _MAX_FRAMES = 110
 # Some records hold stretches of flutter or noise without a labelled beat.
 _MAX_PAUSE_S = 2.0
@@ -30,7 +31,7 @@ class Decoy(StrEnum):
     FROZEN = "frozen"
     FLAT = "flat"
     PROGRESS_BAR = "progress bar"
-    """Beside a frozen trace."""
+    """A progress bar that moves beside a frozen trace."""
     BREATHING = "breathing"
     PULSE = "pulse"
     SPECTRUM = "spectrum"
@@ -51,7 +52,7 @@ class EcgClip:
 
     @property
     def optional_frames(self) -> tuple[int, ...]:
-        """The first or last frame, where an R-peak falls just outside the clip: neither right nor wrong."""
+        """The first or last frame, if an R-peak falls just outside the clip. Finding it is neither right nor wrong."""
         last = self.clip.frame_count - 1
         return self._frames_between(-1.5, -0.5) + self._frames_between(last, last + 1.5)
 
@@ -78,7 +79,7 @@ def ecg_clip(
 ) -> EcgClip:
     """A clip in one of `STYLES`, from a MIT-BIH folder and record or else from the formula.
 
-    `rows` gives only that many rows around the trace, in grey, which is several times quicker.
+    With `rows`, the clip is grey and has only that many rows around the trace, which is several times quicker.
     """
     ecg, times_s = _timed_ecg(rng, record, lead)
     width, height = SCREENS_PX[rng.integers(len(SCREENS_PX))]
@@ -110,7 +111,7 @@ def _in_frames(moments_s: NDArray, times_s: NDArray) -> NDArray:
 
 
 def _timed_ecg(rng: np.random.Generator, record: tuple[Path, str] | None, lead: int) -> tuple[Ecg, NDArray]:
-    """An ECG and the frames' times. Many clips are gated: they start and end on an R-peak, or a few frames off."""
+    """An ECG and the frames' times. Many clips are gated, so they start and end on or near an R-peak."""
     while True:
         if record:
             ecg = mitbih_ecg(*record, rng.uniform(10, _RECORD_S - 15), 6, lead)
@@ -118,7 +119,7 @@ def _timed_ecg(rng: np.random.Generator, record: tuple[Path, str] | None, lead: 
             ecg = formula_ecg(np.cumsum(rng.uniform(0.45, 1.4) * rng.normal(1, 0.05, 14)) - 1.5 * rng.random(), 6, rng)
         if np.diff([0, *ecg.r_times_s, 6]).max() < _MAX_PAUSE_S:
             break
-    slowest_hz = _MIN_FRAMES_A_BEAT / np.median(np.diff(ecg.r_times_s))
+    slowest_hz = _MIN_FRAMES_PER_BEAT / np.median(np.diff(ecg.r_times_s))
     rate_hz = max(slowest_hz, np.exp(rng.uniform(np.log(9), np.log(60))))
     start_s, duration_s = 0.0, min(rng.uniform(1.2, 4), _MAX_FRAMES / rate_hz)
     count = int(duration_s * rate_hz) + 1
@@ -126,7 +127,7 @@ def _timed_ecg(rng: np.random.Generator, record: tuple[Path, str] | None, lead: 
         slips_s = rng.uniform(-0.5, 0.5, 2) * rng.choice([1, 12], 2) / rate_hz
         start_s = ecg.r_times_s[0] + slips_s[0]
         end_s = ecg.r_times_s[1:][np.abs(ecg.r_times_s[1:] - start_s - duration_s).argmin()]
-        count = max(_MIN_FRAMES_A_BEAT, round((end_s + slips_s[1] - start_s) * rate_hz) + 1)
+        count = max(_MIN_FRAMES_PER_BEAT, round((end_s + slips_s[1] - start_s) * rate_hz) + 1)
     jitter = rng.uniform(-0.25, 0.25, count) * rng.random() * (rng.random() < 0.3)
     shifted = Ecg(ecg.times_s - start_s, ecg.millivolts, ecg.r_times_s - start_s, ecg.all_r_times_s - start_s)
     return shifted, (np.arange(count) + jitter - jitter[0]) / rate_hz
@@ -157,14 +158,14 @@ def _draw_progress_bar_beside(frames: Picture, style: EcgStyle, rng: np.random.G
 
 
 def _visible_in_grey(style: EcgStyle, frame: Picture) -> EcgStyle:
-    """Without its colour a dim trace can vanish into the tissue; give it a dark panel then."""
+    """The style, with a black panel if the trace would vanish into the tissue without its colour."""
     left, top, right, bottom = np.multiply(style.box, frame.shape[::-1] * 2).astype(int)
     behind = np.percentile(frame[top:bottom, left:right], 70) if style.panel_grey is None else style.panel_grey
     return style if luminance(style.colour) > behind + _MIN_CONTRAST_GREY else replace(style, panel_grey=0)
 
 
 def _stored(frames: Picture, times_s: NDArray, rng: np.random.Generator) -> Clip:
-    """As a file would give it back: softened by scaling at times, and mostly through JPEG."""
+    """The frames as they would come back from a file: some are blurred by scaling, and most are compressed as JPEG."""
     quality, blur_px = int(rng.integers(55, 98)), rng.uniform(0.4, 0.8) * (rng.random() < 0.25)
     is_lossy, is_grey = rng.random() < 0.75, frames.ndim == 3
     for frame in frames:

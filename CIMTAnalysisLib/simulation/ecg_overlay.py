@@ -17,8 +17,10 @@ _USUAL_COLOURS = [(0, 255, 0), (0, 150, 50), (90, 255, 50), (0, 255, 255), (40, 
 
 
 class Motion(StrEnum):
+    """How the trace moves. The present is the column that shows the frame's own moment."""
+
     SWEEP = "sweep"
-    """The present moves right, writes over the last pass and wraps round."""
+    """The present moves right, writes over the previous pass, and jumps back to the left at the end."""
     SCROLL = "scroll"
     """The present is the right end, and the trace moves left."""
     STILL = "still"
@@ -26,17 +28,17 @@ class Motion(StrEnum):
 
 
 class Marker(StrEnum):
-    """What shows the present."""
+    """What marks the present on the trace."""
 
     NONE = "none"
     BAR = "bar"
-    """In front of the trace; a thin line when it is one pixel wide."""
+    """A vertical bar or line in front of the trace."""
     BLOCK = "block"
-    """Behind the trace."""
+    """A block behind the trace."""
     TICK = "tick"
-    """Short, and riding on the trace."""
+    """A short bar that moves up and down with the trace."""
     BLACK = "black"
-    """Hides the trace, which is restored at its left edge (Shin et al.)."""
+    """A black bar that hides the trace and uncovers it again at its left edge, as in Shin et al."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class EcgStyle:
     span_s: float = 4.0
     """The time across the box. A still trace stretches it to hold the clip."""
     start: float = 0.3
-    """Where the present is in the first frame, as a fraction of the room that it has."""
+    """Where the present is in the first frame, as a fraction of the places where it could be."""
     colour: Colour = (60, 230, 70)
     marker_colour: Colour = (60, 230, 70)
     marker_width_px: int = 3
@@ -61,10 +63,10 @@ class EcgStyle:
     thickness_px: int = 1
     antialiased: bool = False
     gain: float = 1.0
-    """1 fills the box, more is clipped, a negative one inverts the lead and 0 is flat."""
+    """At 1 the trace fills the box, above 1 it is clipped, at 0 it is flat, and below 0 it is inverted."""
     smoothing_s: float = 0.004
     panel_grey: int | None = None
-    """The box's own background; None leaves the picture showing through."""
+    """The grey of the box's background, or None to let the picture show through."""
     frozen: bool = False
 
     @staticmethod

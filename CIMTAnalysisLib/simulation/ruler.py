@@ -73,7 +73,7 @@ def ruler_screen(rng: np.random.Generator, style: RulerStyle | None, tissue: Pic
     width, height = _SCREENS_PX[rng.integers(len(_SCREENS_PX))]
     shares = rng.uniform((0.16, 0.08, 0.76, 0.72), (0.24, 0.16, 0.84, 0.88))
     left, top, right, bottom = window = tuple((shares * (width, height, width, height)).astype(int).tolist())
-    screen = np.full((height, width), rng.choice([0, 0, rng.integers(35)]), np.uint8)
+    screen = np.full((height, width), rng.integers(35) * (rng.random() < 1 / 3), np.uint8)
     size_px = right - left, bottom - top
     screen[top:bottom, left:right] = _speckle(rng, size_px) if tissue is None else cv2.resize(tissue, size_px)
     for decoy, chance in _DECOYS.items():
@@ -196,7 +196,7 @@ def _draw_measuring_line(screen: Picture, window: Box, rng: np.random.Generator)
     ends = np.array([start, start + np.eye(2)[rng.integers(2)] * rng.uniform(0.15, 0.45) * (bottom - top)])
     for end in ends:
         draw_calipers(screen, np.array([end, end]), rng)
-    for x, y in np.linspace(*ends, int(np.ptp(ends, axis=0).max() / rng.uniform(4, 25)) + 2).astype(int):
+    for x, y in np.linspace(ends[0], ends[1], int(np.ptp(ends, axis=0).max() / rng.uniform(4, 25)) + 2).astype(int):
         screen[y : y + 2, x : x + 2] = 230
 
 

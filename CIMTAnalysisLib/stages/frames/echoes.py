@@ -4,27 +4,31 @@ from collections.abc import Callable, Iterator
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from CIMTAnalysisLib.clip import Picture, Spacing
 from CIMTAnalysisLib.geometry import Floats
 
 ROW_MM = 0.05
+"""The walls are resampled to rows of this height, whatever the picture's spacing."""
 PATTERN_ROWS = 26
-"""Either side of a wall: its interfaces and the adventitia, without the far side of a vein."""
+"""The rows matched above and below a wall. They hold its interfaces and adventitia, but not the far side of a vein."""
 STEP_ROWS = 16
-"""More than a wall moves in one upstroke."""
+"""How far a wall is sought from one frame to the next. It moves less than this in a whole upstroke."""
 TILT_ROWS = 5
 """How far one part of a wall may stray from the rest between two frames."""
 JUMP_ROWS = 100
 """How far the artery is sought once it is lost."""
 PARTS, SEGMENTS, LINES = 4, 2, 6
-"""Each part of a wall is matched by itself, as segments in which several lines are averaged against speckle."""
+"""Each part of a wall is matched by itself. It has two segments, and each averages six lines to even out speckle."""
 MIN_MATCH = 0.55
-"""Noise reaches a correlation of about 0.3 somewhere in the search."""
+"""A wall with a lower correlation is lost. Noise reaches about 0.3 somewhere in the search."""
 
-_ALONG = (np.arange(PARTS) + 0.5) / PARTS * 2 - 1
+_PART_CENTRES = (np.arange(PARTS) + 0.5) / PARTS * 2 - 1
+"""From -1 at the wall's left end to 1 at its right end."""
 _SLOPE = np.array([[-1], [-4], [-5], [0], [5], [4], [1]], np.float32) / 32
+"""A smoothed derivative with depth."""
 
 
 def follow_walls(
@@ -35,9 +39,9 @@ def follow_walls(
     sideways_px: Floats | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> Floats:
-    """How far down the two walls of frame `start` lie in each frame, once moved by `sideways_px`.
+    """How far the two walls of frame `start` have moved down in each frame, given their `sideways_px` movement.
 
-    Shaped (frame, wall, end), for the left and the right end; NaN where the walls are lost.
+    The result is shaped (frame, wall, end), for each wall's left and right end. It is NaN where the walls are lost.
     """
     echoes = _Echoes(frames[start], walls_px, spacing_mm)
     depths_px = np.zeros((len(frames), 2, 2))
@@ -52,7 +56,7 @@ def follow_walls(
 
 
 def outwards(start: int, count: int) -> Iterator[tuple[int, int]]:
-    """Every index but `start`, each with its neighbour on the side of `start`, which comes before it."""
+    """Every index but `start`, working away from it. Each comes with its neighbour that has been visited already."""
     yield from ((index, index - 1) for index in range(start + 1, count))
     yield from ((index, index + 1) for index in range(start - 1, -1, -1))
 
@@ -70,10 +74,11 @@ class _Echoes:
         pattern = self._edges(picture, 0.0, np.zeros((2, 2)), PATTERN_ROWS)
         strength = np.linalg.norm(pattern, axis=1, keepdims=True) + np.float32(1e-6)
         self._pattern = pattern / strength
-        # A part in shadow has little to say.
+        # Each part counts by the strength of its echoes, so a part in shadow counts little.
         self._shares = strength.reshape(2, PARTS) / strength.reshape(2, PARTS).sum(axis=1, keepdims=True)
 
     def find(self, picture: Picture, sideways_px: float, expected_px: Floats) -> Floats | None:
+        """The walls near where they are expected, or else wherever the two match best together."""
         found = self._near(picture, sideways_px, expected_px)
         if found is None:
             together = self._matches(picture, sideways_px, expected_px, JUMP_ROWS).sum(axis=(0, 1))
@@ -82,6 +87,7 @@ class _Echoes:
 
     def _near(self, picture: Picture, sideways_px: float, expected_px: Floats) -> Floats | None:
         matches = self._matches(picture, sideways_px, expected_px, STEP_ROWS)
+        # Each part takes its best shift near that of the whole wall. A parabola refines it to a fraction of a row.
         whole = (self._shares[:, None] @ matches).argmax(axis=2)
         close = np.abs(np.arange(1, 2 * STEP_ROWS) - whole[..., None]) <= TILT_ROWS
         best = (matches[..., 1:-1] * close).argmax(axis=2) + 1
@@ -92,13 +98,12 @@ class _Echoes:
         return expected_px + _line_ends(rows, self._shares * top**4) * self._row_px
 
     def _matches(self, picture: Picture, sideways_px: float, depths_px: Floats, reach: int) -> Floats:
-        """Correlations shaped (wall, part, shift)."""
+        """The normalised correlation with the pattern, shaped (wall, part, shift), for shifts up to `reach` rows."""
         edges = self._edges(picture, sideways_px, depths_px, PATTERN_ROWS + reach)
-        size = self._pattern.shape[1]
-        products = np.array([np.correlate(*pair) for pair in zip(edges, self._pattern, strict=True)])
-        sums = np.zeros((len(edges), edges.shape[1] + 1))
-        np.cumsum(edges * edges, axis=1, dtype=float, out=sums[:, 1:])
-        return (products / np.sqrt(sums[:, size:] - sums[:, :-size] + 0.1))[:, ::SEGMENTS].reshape(2, PARTS, -1)
+        # `cv2.matchTemplate` gives the same, but takes over twice as long on arrays this small.
+        windows = sliding_window_view(edges, self._pattern.shape[1], axis=1)[:, ::SEGMENTS]
+        matches = np.vecdot(windows, self._pattern[:, None]) / np.sqrt(np.vecdot(windows, windows) + 0.1)
+        return matches.astype(float).reshape(2, PARTS, -1)
 
     def _edges(self, picture: Picture, sideways_px: float, depths_px: Floats, reach: int) -> NDArray[np.float32]:
         """The change of brightness with depth: a row for each part, with its segments interleaved."""
@@ -113,9 +118,9 @@ class _Echoes:
 
 
 def _line_ends(values: Floats, weights: Floats) -> Floats:
-    """The ends of a weighted straight line through each wall's parts; level where one part has all the say."""
+    """The ends of a weighted straight line through each wall's parts. It is level if only one part has weight."""
     weights = weights / weights.sum(axis=1, keepdims=True)
-    centre = (weights @ _ALONG)[:, None]
-    levers = weights * (_ALONG - centre)
-    slope = (levers * values).sum(axis=1) / (levers @ _ALONG + 0.02)
+    centre = (weights @ _PART_CENTRES)[:, None]
+    levers = weights * (_PART_CENTRES - centre)
+    slope = (levers * values).sum(axis=1) / (levers @ _PART_CENTRES + 0.02)
     return (weights * values).sum(axis=1, keepdims=True) + slope[:, None] * ([-1, 1] - centre)

@@ -1,21 +1,33 @@
-"""From a probability for each frame to the frames that it marks."""
+"""Peaks of a signal that has one value for each frame."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 THRESHOLD = 0.5
+"""A frame marks a beat when that is more likely than not."""
+
+
+def prominent_peaks(signal: NDArray[np.floating], prominence: float) -> NDArray[np.intp]:
+    """The maxima from which the signal falls by `prominence` before it rises any higher.
+
+    The first and last frames can be maxima. `scipy.signal` is avoided because it is slow to import.
+    """
+    from skimage.morphology import h_maxima  # A still never gets here, and saves the time of this import.
+
+    # `h_maxima` loses peaks to rounding when their value is much nearer to zero than their prominence.
+    return np.flatnonzero(h_maxima(signal - signal.min() + prominence, prominence))
+
+
+def tilted(signal: NDArray[np.floating]) -> NDArray[np.float64]:
+    """The signal with a tiny downward slope, so that the first of equal maxima and the last of equal minima win."""
+    return signal - 1e-10 * np.arange(len(signal))
 
 
 def peak_frames(signal: NDArray[np.floating], threshold: float = THRESHOLD) -> tuple[int, ...]:
-    """The local maxima that reach the threshold; the first and last frames can be among them.
+    """The frames at which a probability peaks and reaches the threshold.
 
-    Two maxima are one beat, at the higher, unless the signal falls to half of the lower between them.
+    Two peaks are one beat, at the higher peak, unless the probability falls to half of the lower one between them.
     """
-    padded = np.pad(signal, 1, constant_values=-1)
-    peaks: list[int] = []
-    for index in np.flatnonzero((signal >= threshold) & (signal > padded[:-2]) & (signal >= padded[2:])).tolist():
-        if not peaks or signal[peaks[-1] : index].min() <= min(signal[peaks[-1]], signal[index]) / 2:
-            peaks.append(index)
-        elif signal[index] > signal[peaks[-1]]:
-            peaks[-1] = index
-    return tuple(peaks)
+    # The padding lets a signal that is high throughout have its one peak.
+    levels = np.log2(np.maximum(np.append(signal, 0), threshold / 4))
+    return tuple(index for index in prominent_peaks(tilted(levels), 1).tolist() if signal[index] >= threshold)

@@ -12,21 +12,23 @@ from CIMTAnalysisLib.stages.frames.pulse import MIN_FRAMES, end_diastoles
 from CIMTAnalysisLib.stages.roi.artery import Artery
 
 FIELD_MM = (8.0, 130.0)
-"""A region whose longer side is outside this range has no vascular scan's spacing."""
+"""The longer side of a vascular scan is in this range. Outside it, the spacing is missing or wrong."""
 GUESSED_FIELDS_MM = (50.0, 33.0, 75.0, 20.0)
-"""The longer side of a scanner's screen at three depths, and of a crop."""
+"""Sizes to try without a spacing: the longer side of a screen at three depths, and of a cropped picture."""
 START_SHARES = (0.5, 0.15, 0.85)
 """Where in the clip to look for the artery; the probe may be off it for a while."""
 MIN_CONFIDENCE = 0.5
-"""Over a quarter of the wall. At a wrong scale the survey outlines other things, without being sure of them."""
+"""A quarter of the wall must reach this. At a wrong scale the network outlines other things, with less confidence."""
 FOLLOWED_SHARE = 0.9
+"""An artery that is held in this share of the frames would have shown its beats."""
 MIN_STRETCH_MM = 7.0
+"""A shorter stretch of wall has too few echoes to follow."""
 
 
 def wall_motion_frames(
     clip: Clip, regions: tuple[Region, ...], find_artery: Callable[[Picture, Region], Artery | None]
 ) -> tuple[tuple[int, ...], Floats]:
-    """Every end-diastolic frame, and for each frame how narrow the artery is, 0 to 1; both empty without a beat."""
+    """Every end-diastolic frame, and how narrow the artery is in each frame (0 to 1). Both are empty without a beat."""
     starts = [int(share * clip.frame_count) for share in START_SHARES if clip.frame_count >= MIN_FRAMES]
     scaled = list(_scaled(regions or (Region(0, 0, *clip.size_px, (0.0, 0.0)),)))
     for start in starts:
@@ -48,7 +50,10 @@ def wall_motion_frames(
 
 
 def _surest_stretch(artery: Artery) -> slice:
-    """Outside the bulb, if there is enough: its sloping walls turn a sideways drift into a change of diameter."""
+    """The longest clear stretch of wall, or all of it if that is too short.
+
+    The bulb counts half, since its sloping walls turn a sideways drift into a change of diameter.
+    """
     trust = artery.confidence * (1 - artery.in_bulb / 2)
     longest = max(runs(trust >= 0.7 * np.quantile(trust, 0.75)), key=lambda run: run.stop - run.start)
     column_mm = (artery.far_px[1, 0] - artery.far_px[0, 0]) * artery.spacing_mm[0]
@@ -56,6 +61,7 @@ def _surest_stretch(artery: Artery) -> slice:
 
 
 def _scaled(regions: tuple[Region, ...]) -> Iterator[Region]:
+    """Each region as it is if its spacing is plausible, or else once at each guessed spacing."""
     for region in regions:
         size_px = np.array([region.x1 - region.x0, region.y1 - region.y0])
         if FIELD_MM[0] <= (size_px * region.spacing_mm).max() <= FIELD_MM[1]:

@@ -92,7 +92,7 @@ def _is_text(picture: Picture, column: TickColumn) -> bool:
     ink = np.sort(order_statistic(column.around(strokes.sum(axis=1), int(column.tick_px / 2)), 0.25))
     # Letters are at least five rows tall, and each of those rows holds about one stroke or more.
     stroke_grey = order_statistic(column.around(strokes, MARK_REACH_PX).max(axis=(1, 2)))
-    return bool(ink[-5] - ink[0] > 0.8 * max(stroke_grey, column.contrast))
+    return bool(ink[-5] - ink[0] > 0.8 * max(float(stroke_grey), column.contrast))
 
 
 def _runs_through_tissue(picture: Picture, column: TickColumn) -> bool:
@@ -103,8 +103,8 @@ def _runs_through_tissue(picture: Picture, column: TickColumn) -> bool:
     # Erosion removes text and lines. What still varies with depth is tissue.
     coarse = cv2.erode(picture[::4], np.ones((2, 7), np.uint8))[:, ::4].astype(np.int16)
     tissue_share = 4 * (abs(coarse[2:] - coarse[:-2]) > 1).sum(axis=0) / column.seen_length_px
-    offsets = np.array([[-0.11, -0.05], [-0.005, 0.005], [0.05, 0.11]]) * picture.shape[1]
-    places = np.linspace(*(column.x_px + offsets.T) / 4, 9).astype(int)
+    offsets = np.linspace((-0.11, -0.005, 0.05), (-0.05, 0.005, 0.11), 9) * picture.shape[1]
+    places = ((column.x_px + offsets) / 4).astype(int)
     left, under, right = order_statistic(np.pad(tissue_share, 1).take(places + 1, mode="clip"), 1 / 3)
     return bool(min(left, right) > 0.25 and under > 0.15)
 
