@@ -11,9 +11,9 @@ from CIMTAnalysisLib.simulation.ecg import formula_ecg
 from CIMTAnalysisLib.simulation.ecg_backdrop import draw_progress_bar, live_screen
 from CIMTAnalysisLib.simulation.ecg_clips import Decoy, ecg_clip
 from CIMTAnalysisLib.simulation.ecg_overlay import EcgStyle, Marker, Motion, draw_ecg, present_px
-from CIMTAnalysisLib.stages.frames.ecg import ecg_signal, strips
-from CIMTAnalysisLib.stages.frames.ecg_scroll import read_scroll
-from CIMTAnalysisLib.stages.frames.ecg_search import Mover
+from CIMTAnalysisLib.stages.frames.ecg.r_peaks import ecg_signal, strips
+from CIMTAnalysisLib.stages.frames.ecg.scroll import read_scroll
+from CIMTAnalysisLib.stages.frames.ecg.search import Mover
 from CIMTAnalysisLib.stages.frames.peaks import peak_frames
 from CIMTAnalysisLib.stages.models import load_models
 
@@ -93,6 +93,7 @@ def test_a_trace_as_grey_as_its_background_is_read_by_its_colour():
     rgb[:, :120] = live_screen(np.random.default_rng(1), times_s, (480, 120))[..., None]
     red = replace(SWEEP, colour=(255, 0, 0), marker_colour=(255, 0, 0))
     draw_ecg(rgb, times_s, formula_ecg(np.divide(R_FRAMES, 30), times_s[-1]), red)
+    rgb[:, 20:22] = 0, 90, 255  # The screen's own coloured border is wider than the trace.
     grey = np.stack([cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in rgb])
     assert found(grey) is None
     assert found(grey, colour=rgb.__getitem__) == pytest.approx(R_FRAMES, abs=1)
@@ -114,7 +115,7 @@ def test_a_doubtful_trace_needs_two_beats(monkeypatch, peaks_px, count):
         columns = np.arange(strip.shape[2])
         return np.isin(columns, peaks_px).astype(float), np.full(len(columns), 0.6)
 
-    monkeypatch.setattr("CIMTAnalysisLib.stages.frames.ecg._classify", doubtful)
+    monkeypatch.setattr("CIMTAnalysisLib.stages.frames.ecg.r_peaks._classify", doubtful)
     assert len(found(overlaid(STILL)) or ()) == count
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from CIMTAnalysisLib.clip import Clip, Picture, Region
 from CIMTAnalysisLib.stages.default.artery import find_artery
 from CIMTAnalysisLib.stages.default.interfaces import interface_maps
-from CIMTAnalysisLib.stages.frames.ecg import ecg_signal
+from CIMTAnalysisLib.stages.frames.ecg.r_peaks import ecg_signal
 from CIMTAnalysisLib.stages.frames.peaks import peak_frames
 from CIMTAnalysisLib.stages.frames.selection import FrameSelection, FrameSource
 from CIMTAnalysisLib.stages.frames.wall_motion import wall_motion_frames

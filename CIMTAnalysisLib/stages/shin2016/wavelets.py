@@ -12,9 +12,9 @@ from scipy.ndimage import center_of_mass
 
 from CIMTAnalysisLib.clip import Clip, Picture
 from CIMTAnalysisLib.geometry import Floats, runs
-from CIMTAnalysisLib.stages.frames.ecg_colour import coloured_band
-from CIMTAnalysisLib.stages.frames.ecg_cursor import read_cursor
-from CIMTAnalysisLib.stages.frames.ecg_search import Frames, find_movers, rows_around
+from CIMTAnalysisLib.stages.frames.ecg.colour import coloured_band
+from CIMTAnalysisLib.stages.frames.ecg.cursor import read_cursor
+from CIMTAnalysisLib.stages.frames.ecg.search import Frames, find_movers, rows_around
 
 PATCH_PX = 32
 MAX_SHIFT_PX = 2

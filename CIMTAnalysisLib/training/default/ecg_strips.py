@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from CIMTAnalysisLib.clip import Picture
 from CIMTAnalysisLib.simulation.ecg_clips import Decoy, EcgClip, ecg_clip
 from CIMTAnalysisLib.simulation.ecg_overlay import STYLES, Motion, present_px
-from CIMTAnalysisLib.stages.frames.ecg import strips
-from CIMTAnalysisLib.stages.frames.ecg_cursor import read_cursor
-from CIMTAnalysisLib.stages.frames.ecg_search import Mover
-from CIMTAnalysisLib.stages.frames.ecg_strip import REACH_PX, Reading, lay_out
+from CIMTAnalysisLib.stages.frames.ecg.cursor import read_cursor
+from CIMTAnalysisLib.stages.frames.ecg.r_peaks import strips
+from CIMTAnalysisLib.stages.frames.ecg.search import Mover
+from CIMTAnalysisLib.stages.frames.ecg.strip import REACH_PX, TracePath, lay_out
 from CIMTAnalysisLib.training.samples import Samples, make_samples
 
 _ROWS = 2 * REACH_PX + 16
@@ -63,7 +63,7 @@ def _false_lead(made: EcgClip, rng: np.random.Generator) -> Samples:
     return _no_ecg(reading, lay_out(frames, reading))
 
 
-def _label(made: EcgClip, reading: Reading, strip: Picture) -> Samples | None:
+def _label(made: EcgClip, reading: TracePath, strip: Picture) -> Samples | None:
     """None for a reading that is neither right nor plainly wrong."""
     clip, style = made.clip, made.style
     assert clip.frame_times_s is not None and clip.frame_rate_hz is not None
@@ -85,11 +85,11 @@ def _label(made: EcgClip, reading: Reading, strip: Picture) -> Samples | None:
     return _columns(reading, strip, nearness, is_ecg=True)
 
 
-def _no_ecg(reading: Reading, strip: Picture) -> Samples:
+def _no_ecg(reading: TracePath, strip: Picture) -> Samples:
     return _columns(reading, strip, np.zeros(len(reading.moments)), is_ecg=False)
 
 
-def _columns(reading: Reading, strip: Picture, nearness: NDArray, is_ecg: bool) -> Samples:
+def _columns(reading: TracePath, strip: Picture, nearness: NDArray, is_ecg: bool) -> Samples:
     """The labels are the nearness to an R-peak, whether this is a live ECG, and whether the column counts."""
     counts = (reading.moments > -2.5) & (reading.moments < len(reading.present_px) + 1)
     labels = np.column_stack([nearness, np.full_like(nearness, is_ecg), counts]).astype(np.float32)

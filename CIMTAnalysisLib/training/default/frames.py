@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from CIMTAnalysisLib.stages.frames.ecg import OUTPUT_STEP_PX
-from CIMTAnalysisLib.stages.frames.ecg_strip import REACH_PX, VIEW_COUNT, network_input
+from CIMTAnalysisLib.stages.frames.ecg.r_peaks import OUTPUT_STEP_PX
+from CIMTAnalysisLib.stages.frames.ecg.strip import REACH_PX, VIEW_COUNT, network_input
 from CIMTAnalysisLib.stages.networks import Stage
 from CIMTAnalysisLib.training.default.schedule import learning_rates, make_optimiser
 from CIMTAnalysisLib.training.loop import TrainingPlan
