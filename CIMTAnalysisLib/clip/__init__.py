@@ -5,7 +5,7 @@ from CIMTAnalysisLib.clip.formats import Format, format_of
 from CIMTAnalysisLib.clip.grey import to_grey, to_rgb
 from CIMTAnalysisLib.clip.limits import check_limits
 from CIMTAnalysisLib.clip.model import Clip, Header, Picture, Region, Spacing, whole_picture
-from CIMTAnalysisLib.clip.reading import read_clip, read_header
+from CIMTAnalysisLib.clip.reading import files_of, read_clip, read_header
 
 __all__ = [
     "Clip",
@@ -15,6 +15,7 @@ __all__ = [
     "Region",
     "Spacing",
     "check_limits",
+    "files_of",
     "format_of",
     "numbered_pictures",
     "read_clip",

@@ -8,7 +8,7 @@ import re
 from enum import Enum
 from pathlib import Path
 
-SIGNATURE_BYTES = 256
+from CIMTAnalysisLib.clip.video_containers import SIGNATURE_BYTES, VIDEO_SIGNATURE
 
 
 class Format(Enum):
@@ -19,13 +19,14 @@ class Format(Enum):
 
     # Without its preamble, a DICOM file starts with a low element of group 2 or 8.
     DICOM = "dicom", ".dcm .dicom", rb".{128}DICM|[\x02\x08]\x00.\x00"
-    VIDEO = "video", ".avi .mp4 .mov", rb"RIFF.{4}AVI |.{4}(ftyp|moov|mdat|wide|free|skip)"
+    VIDEO = "video", ".avi .mp4 .m4v .mov .wmv .mkv .webm .mpg .mpeg .mts .m2ts .flv .ogv .mxf", VIDEO_SIGNATURE
     PICTURES = (
         "pictures",
-        ".png .jpg .jpeg .bmp .tif .tiff",
-        rb"\x89PNG|\xff\xd8\xff|BM.{12}.\x00\x00\x00|II[*+]\x00|MM\x00[*+]",
+        ".png .jpg .jpeg .bmp .tif .tiff .webp",
+        rb"\x89PNG|\xff\xd8\xff|BM.{12}.\x00\x00\x00|II[*+]\x00|MM\x00[*+]|RIFF.{4}WEBP",
     )
-    VOLUME = "volume", ".nrrd .mha", rb"NRRD000|(.*\n)?\s*(ObjectType|NDims) *="
+    JPEG_XL = "jpeg_xl", ".jxl", rb"\xff\x0a|\x00\x00\x00\x0cJXL "
+    VOLUME = "volume", ".nrrd .nhdr .mha .mhd", rb"NRRD000|(.*\n)?\s*(ObjectType|NDims) *="
 
     def __init__(self, reader: str, suffixes: str, signature: bytes) -> None:
         self.reader, self.suffixes, self.signature = reader, tuple(suffixes.split()), signature

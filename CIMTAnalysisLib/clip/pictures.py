@@ -1,8 +1,10 @@
 """A picture file, a multi-page TIFF, or a folder of numbered pictures."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+import threading
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -26,18 +28,32 @@ def read(path: Path) -> Clip:
     with _open(files[0]) as first:
         # Only a TIFF's pages are frames: the further pictures of a JPEG are previews.
         size_px, grey = first.size, first.mode in _GREY_MODES
-        numbers = _full_pages(first) if first.format == "TIFF" and not path.is_dir() else [0]
-    pages = [(file, page) for file in files for page in numbers]
-    check_limits(len(pages), size_px)
-    frames = gather_grey(len(pages), lambda index: _decode(*pages[index]))
-    return Clip(frames, colour=None if grey else partial(_colour, pages))
+        pages = _full_pages(first) if first.format == "TIFF" and not path.is_dir() else [0]
+    count = len(files) * len(pages)
+    check_limits(count, size_px)
+    decode = _TiffPages(path, pages) if len(pages) > 1 else lambda index: _decode_file(files[index])
+    return Clip(gather_grey(count, decode), colour=None if grey else partial(_colour, decode))
+
+
+class _TiffPages:
+    """Pillow finds a page by walking through all before it, so each thread keeps the file open where it left off."""
+
+    def __init__(self, path: Path, pages: list[int]) -> None:
+        self._path, self._pages, self._thread, self._files = path, pages, threading.local(), ExitStack()
+        weakref.finalize(self, self._files.close)
+
+    def __call__(self, index: int) -> Frame:
+        if not hasattr(self._thread, "tiff"):
+            self._thread.tiff = self._files.enter_context(_open(self._path))
+        self._thread.tiff.seek(self._pages[index])
+        return _decode(self._thread.tiff, self._path)
 
 
 @contextmanager
 def _open(path: Path) -> Iterator[ImageFile.ImageFile]:
     # Given a name, Pillow maps a plain TIFF into memory, and then scrambles one that is stored on its side.
     try:
-        with path.open("rb") as file, Image.open(file, formats=("PNG", "JPEG", "BMP", "TIFF")) as picture:
+        with path.open("rb") as file, Image.open(file, formats=("PNG", "JPEG", "BMP", "TIFF", "WEBP")) as picture:
             yield picture
     except Image.DecompressionBombError:
         raise too_large(f"the limit is {MAX_SIDE_PX} pixels per side") from None
@@ -50,25 +66,28 @@ def _full_pages(tiff: Image.Image) -> list[int]:
     return [number for number, page in enumerate(pages) if 2 * page.width > width]
 
 
-def _decode(path: Path, page: int) -> Frame:
+def _decode_file(path: Path) -> Frame:
     with _open(path) as picture:
-        picture.seek(page)
-        check_limits(1, picture.size)
-        if picture.mode not in _GREY_MODES and any(re.search("[AB];16", str(tile[3])) for tile in picture.tile):
-            return _deep_colour(path, page)
-        ImageOps.exif_transpose(picture, in_place=True)
-        return np.asarray(picture if picture.mode in (*_GREY_MODES, "RGB") else picture.convert("RGB"))
+        return _decode(picture, path)
+
+
+def _decode(picture: ImageFile.ImageFile, path: Path) -> Frame:
+    check_limits(1, picture.size)
+    if picture.mode not in _GREY_MODES and any(re.search("[AB];16", str(tile[3])) for tile in picture.tile):
+        return _deep_colour(path, picture.tell())
+    ImageOps.exif_transpose(picture, in_place=True)
+    return np.asarray(picture if picture.mode in (*_GREY_MODES, "RGB") else picture.convert("RGB"))
 
 
 def _deep_colour(path: Path, page: int) -> Frame:
     """Pillow keeps only the upper byte of 16-bit colour, which is nearly empty when 8 to 12 bits are in use."""
     flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR
-    decoded, frames = cv2.imdecodemulti(np.fromfile(path, np.uint8), flags, range=(page, page + 1))
+    decoded, frames = cv2.imdecodemulti(np.memmap(path, mode="r"), flags, range=(page, page + 1))
     if not decoded:
         raise damaged("it cannot be decoded")
     return frames[0][..., ::-1]
 
 
-def _colour(pages: list[tuple[Path, int]], index: int) -> Picture:
+def _colour(decode: Callable[[int], Frame], index: int) -> Picture:
     with refusing_damage():
-        return to_rgb(_decode(*pages[index]))
+        return to_rgb(decode(index))

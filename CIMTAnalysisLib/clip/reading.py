@@ -5,9 +5,11 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
+from CIMTAnalysisLib.clip.folders import numbered_pictures
 from CIMTAnalysisLib.clip.formats import Format, format_of
 from CIMTAnalysisLib.clip.limits import refusing_damage
 from CIMTAnalysisLib.clip.model import Clip, Header
+from CIMTAnalysisLib.clip.volume_header import read_volume_header
 from CIMTAnalysisLib.errors import CimtError
 
 
@@ -45,13 +47,23 @@ def read_clip(path: str | os.PathLike[str]) -> Clip:
 
 
 def read_header(path: str | os.PathLike[str]) -> Header | None:
-    """A DICOM file's calibration and timing, without decoding its frames. None for any other format."""
+    """A DICOM file's calibration and timing, without its frames. None for any other format."""
     with refusing_damage():
         if Path(path).is_dir() or format_of(path) != Format.DICOM:
             return None
-        from CIMTAnalysisLib.clip.dicom_header import header_of, read_tags
+        from CIMTAnalysisLib.clip.dicom import read_header
 
-        return header_of(read_tags(Path(path))[0])
+        return read_header(Path(path))
+
+
+def files_of(path: str | os.PathLike[str]) -> list[Path]:
+    """Every file whose bytes make up a clip: a folder's frames, or a file and any that hold its pixels."""
+    location = Path(path)
+    with refusing_damage():
+        if location.is_dir():
+            return numbered_pictures(location)
+        is_volume = location.stat().st_size and format_of(location) is Format.VOLUME
+        return [location, *(read_volume_header(location).data_files if is_volume else ())]
 
 
 def _required_format(path: Path) -> Format:
@@ -62,6 +74,6 @@ def _required_format(path: Path) -> Format:
         return kind
     raise CimtError(
         "This is not an image or a video that can be read. "
-        "Export it as DICOM, AVI, MP4, MOV, PNG, JPEG, BMP, TIFF, NRRD or MHA.",
+        "Export it as DICOM, as a video such as MP4, or as a picture such as PNG.",
         "not_an_image",
     )

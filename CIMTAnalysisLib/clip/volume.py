@@ -1,9 +1,8 @@
-"""NRRD, MHA and lossless JPEG. A damaged file can crash SimpleITK, so it decodes them in a child process."""
+"""NRRD and MHA. A damaged file can crash SimpleITK, so it decodes them in a child process."""
 
 import math
 import shutil
 import weakref
-from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from threading import Lock
@@ -12,7 +11,9 @@ import numpy as np
 
 from CIMTAnalysisLib.clip.grey import Frame, gather_grey, to_rgb
 from CIMTAnalysisLib.clip.limits import damaged
-from CIMTAnalysisLib.clip.model import Clip, whole_picture
+from CIMTAnalysisLib.clip.model import SPACING_CHANGES, Clip, same_scale, whole_picture
+from CIMTAnalysisLib.clip.volume_header import read_volume_header
+from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.processes import ChildDied, ChildProcess
 
 # A decoder that hangs is stopped after this long, plus a second for each megabyte.
@@ -20,31 +21,30 @@ TIMEOUT_S = 60
 
 
 def read(path: Path) -> Clip:
-    with path.open("rb") as file:
-        return read_in_child([path], "NrrdImageIO" if file.read(4) == b"NRRD" else "MetaImageIO")
-
-
-def read_in_child(paths: Sequence[Path], image_io: str) -> Clip:
-    """The frames of the files, one after another."""
-    timeout_s = TIMEOUT_S + sum(path.stat().st_size for path in paths) / 1e6
+    header = read_volume_header(path)
+    if absent := [file.name for file in header.data_files if not file.is_file()]:
+        raise CimtError(f"The pixels are in a second file, {absent[0]}, which is not there. Copy it too.", "missing")
+    timeout_s = TIMEOUT_S + sum(file.stat().st_size for file in (path, *header.data_files)) / 1e6
     with TemporaryDirectory(prefix="cimt-") as folder:
         pixels = Path(folder, "pixels")
         try:
             with ChildProcess() as child:
-                decode = f"{__package__}.volume_child:decode"
-                parts = [child.call(decode, path, image_io, pixels, timeout_s=timeout_s) for path in paths]
+                shape, dtype, spacing = child.call(
+                    f"{__package__}.volume_child:decode", header, pixels, timeout_s=timeout_s
+                )
         except ChildDied:
             raise damaged("SimpleITK stopped while decoding it") from None
-        counts, shapes, dtypes, spacings_mm, times_s = zip(*parts, strict=True)
-        if len(set(shapes)) > 1 or len(set(dtypes)) > 1:
-            raise damaged("its frames differ in size or type")
-        stored = _StoredFrames(pixels, shapes[0], dtypes[0])
-    height, width, channels = shapes[0]
+        stored = _StoredFrames(pixels, shape[1:], dtype)
+    count, height, width, channels = shape
+    rows = slice(None, None, -1 if header.is_upside_down else 1)
+    spacings_mm = header.spacings_mm(spacing)
+    is_steady = all(same_scale(spacings_mm[0], other) for other in spacings_mm)
     return Clip(
-        gather_grey(sum(counts), stored.frame),
-        regions=whole_picture((width, height), spacings_mm[0]),
-        frame_times_s=times_s[0],
-        colour=(lambda index: to_rgb(stored.frame(index))) if channels >= 3 else None,
+        gather_grey(count, lambda index: stored.frame(index)[rows]),
+        regions=whole_picture((width, height), spacings_mm[0]) if spacings_mm and is_steady else (),
+        frame_times_s=header.frame_times_s(count),
+        colour=(lambda index: to_rgb(stored.frame(index)[rows])) if channels >= 3 else None,
+        calibration_conflicts=() if is_steady else (SPACING_CHANGES,),
     )
 
 

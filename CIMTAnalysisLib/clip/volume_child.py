@@ -1,67 +1,90 @@
 """The part of `volume.py` that runs in its child process and calls SimpleITK."""
 
 import math
+import os
 import re
 import shutil
+import zlib
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import SimpleITK as sitk
 
-from CIMTAnalysisLib.clip.limits import check_limits
+from CIMTAnalysisLib.clip.limits import check_limits, damaged
+from CIMTAnalysisLib.clip.model import Spacing
+from CIMTAnalysisLib.clip.volume_header import DATA_FILE_KEYS, VolumeHeader
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.geometry import Floats
 
 MAX_CHANNELS = 4
-HEADER_BYTES = 4096
-# When Slicer knows no times, it numbers the frames 0, 1, 2 and calls that seconds. No real loop is so slow.
-SLOWEST_FRAME_S = 0.5
+CHUNK_BYTES = 2**16
 
 
-def decode(path: Path, image_io: str, out: Path) -> tuple:
-    """Append the frames' bytes to `out`. Return their count, shape, type, spacing and times."""
-    if not str(path).isascii():
-        # Not all of ITK's readers open such a path on Windows.
-        path = Path(shutil.copyfile(path, out.with_name("input")))
-    with path.open("rb") as file:
-        text = file.read(HEADER_BYTES)
-    if b"\ndimension: 5" in text and (sitk.Version.MajorVersion(), sitk.Version.MinorVersion()) < (2, 6):
+def decode(header: VolumeHeader, out: Path) -> tuple[tuple[int, int, int, int], np.dtype, Spacing]:
+    """Write the pixels to `out`. Return their shape as (frame, row, column, channel), their type and their spacing."""
+    if header.fields.get("dimension") == "5" and (sitk.Version.MajorVersion(), sitk.Version.MinorVersion()) < (2, 6):
         raise CimtError("A colour sequence needs SimpleITK 2.6. In Slicer, load it through Add Data.", "unsupported")
     reader = sitk.ImageFileReader()
-    reader.SetImageIO(image_io)
-    reader.SetFileName(str(path))
+    reader.SetImageIO("NrrdImageIO" if header.is_nrrd else "MetaImageIO")
+    reader.SetFileName(_ascii_name(header, out.parent))
     reader.ReadImageInformation()
-    notes = {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys()}
-    index_values = " ".join(notes[key] for key in notes if re.fullmatch(r"axis \d index values", key)).split()
     width, height, *further = reader.GetSize()
     count, channels = math.prod(further), reader.GetNumberOfComponents()
     # ITK takes the frames of a grey sequence for the components of a pixel.
-    frames_are_components = count == 1 and (channels > MAX_CHANNELS or len(index_values) == channels)
+    frames_are_components = count == 1 and (channels > MAX_CHANNELS or len(header.index_values) == channels)
     if frames_are_components:
         count, channels = channels, 1
     if channels > MAX_CHANNELS or sum(size > 1 for size in further) > 1:
         raise CimtError("This is a series of volumes, not of flat pictures. Choose a 2D clip.", "not_a_clip")
-    value_bytes = sitk.GetArrayFromImage(sitk.Image([1, 1], reader.GetPixelID())).itemsize
-    check_limits(count, (width, height), channels * value_bytes)
-    image = reader.Execute()
-    pixels = sitk.GetArrayViewFromImage(image)
-    if frames_are_components:
-        pixels = np.moveaxis(pixels.reshape(height, width, count), 2, 0)
-    with out.open("ab") as file:
-        for frame in pixels.reshape(count, height, width, channels):
-            file.write(frame.tobytes())
-    times_s = _times_s(text, index_values) if len(index_values) == count > 1 else None
-    return count, (height, width, channels), pixels.dtype, image.GetSpacing()[:2], times_s
+    shape, dtype = (
+        (count, height, width, channels),
+        sitk.GetArrayFromImage(sitk.Image([1, 1], reader.GetPixelID())).dtype,
+    )
+    check_limits(count, (width, height), channels * dtype.itemsize)
+    with out.open("wb") as file:
+        if not (channels > 1 and dtype == np.uint8 and _copy_colour(header, shape, file)):
+            image = reader.Execute()
+            pixels = sitk.GetArrayViewFromImage(image)
+            if frames_are_components:
+                pixels = np.moveaxis(pixels.reshape(height, width, count), 2, 0)
+            file.writelines(frame.tobytes() for frame in pixels.reshape(shape))
+    return shape, dtype, reader.GetSpacing()[:2]
 
 
-def _times_s(header: bytes, index_values: list[str]) -> Floats | None:
-    """A Slicer sequence's index, where it is time. ITK drops the unit of that axis, so it is read from the text."""
-    unit = re.search(rb'^units:.*"(m?s)"', header, re.MULTILINE)
-    try:
-        times_s = np.array(index_values, float) / (1000 if unit and unit[1] == b"ms" else 1)
-    except ValueError:
-        return None
-    steps_s = np.diff(times_s)
-    if not unit or not (steps_s > 0).all() or np.median(steps_s) > SLOWEST_FRAME_S:
-        return None
-    return times_s - times_s[0]
+def _ascii_name(header: VolumeHeader, scratch: Path) -> str:
+    """A name under which ITK can open the file. On Windows, not all of its readers open names beyond ASCII."""
+    os.chdir(header.path.parent)
+    if all(path.name.isascii() for path in (header.path, *header.data_files)) or len(header.data_files) > 1:
+        return header.path.name
+    os.chdir(scratch)
+    if not header.data_files:
+        return shutil.copyfile(header.path, "header")
+    shutil.copyfile(header.data_files[0], "data")
+    data_file_line = rf"(?m)^(({'|'.join(DATA_FILE_KEYS)}) *[:=]).*".encode()
+    Path("header").write_bytes(re.sub(data_file_line, rb"\1 data", header.path.read_bytes()))
+    return "header"
+
+
+def _copy_colour(header: VolumeHeader, shape: tuple[int, int, int, int], out: BinaryIO) -> bool:
+    """Copy 8-bit colour straight from the file if it is stored in the usual way, and return whether it was.
+
+    SimpleITK would hold the whole clip in memory twice, at three bytes per pixel.
+    """
+    fields, remaining = header.fields, math.prod(shape)
+    if header.is_nrrd:
+        sizes = [int(size) for size in fields["sizes"].split() if size != "1"]
+        is_usual = sizes == [size for size in shape[::-1] if size != 1] and fields["encoding"] in ("raw", "gzip", "gz")
+        is_compressed = fields["encoding"] != "raw"
+    else:
+        is_usual = fields.get("BinaryData", "True").lower() == "true"
+        is_compressed = fields.get("CompressedData", "").lower() == "true"
+    if not is_usual or header.data_files or any(re.search("skip$|^HeaderSize", key) for key in fields):
+        return False
+    inflater = zlib.decompressobj(32 + zlib.MAX_WBITS)  # This takes both zlib and gzip.
+    with header.path.open("rb") as file:
+        file.seek(header.length)
+        while remaining and (chunk := file.read(CHUNK_BYTES)):
+            remaining -= out.write((inflater.decompress(chunk) if is_compressed else chunk)[:remaining])
+    if remaining:
+        raise damaged("it ends in the middle of its pixels")
+    return True

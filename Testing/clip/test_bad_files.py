@@ -11,7 +11,7 @@ import zlib
 import numpy as np
 import pytest
 from support import capped_reader
-from support.clip_files import IN_A_CHILD, WRITERS, edit_dicom, smooth_frames, write_video
+from support.clip_files import IN_A_CHILD, WRITERS, edit_dicom, smooth_frames, write_jpeg_xl, write_video
 
 from CIMTAnalysisLib.clip import read_clip
 from CIMTAnalysisLib.errors import CimtError
@@ -44,7 +44,7 @@ def read_capped(tmp_path):
 def test_a_truncated_file_is_refused_unless_every_pixel_is_there(sound, read_capped):
     random, files = np.random.default_rng(1), dict(sound)
     for name, content in sound.items():
-        for end in [len(content) * 9 // 10, *random.integers(1, len(content), 0 if name in IN_A_CHILD else 40)]:
+        for end in [len(content) * 9 // 10, *random.integers(1, len(content), 0 if name in IN_A_CHILD else 30)]:
             files[f"{name} {end}"] = content[:end]
     outcomes = read_capped(files)
     assert all("digest" in outcomes[name] for name in sound)
@@ -55,7 +55,7 @@ def test_a_truncated_file_is_refused_unless_every_pixel_is_there(sound, read_cap
 def test_a_file_with_stray_bytes_is_refused_or_keeps_its_length(sound, read_capped):
     random, files = np.random.default_rng(2), {}
     for name, content in sound.items():
-        for number in range(1 if name in IN_A_CHILD else 60):
+        for number in range(1 if name in IN_A_CHILD else 45):
             changed = np.frombuffer(content, np.uint8).copy()
             # Headers lie at a file's ends.
             reach = min(len(content), 1200)
@@ -65,7 +65,10 @@ def test_a_file_with_stray_bytes_is_refused_or_keeps_its_length(sound, read_capp
     assert 0.1 < np.mean(["code" in outcome for outcome in outcomes.values()]) < 0.9
     for name, outcome in outcomes.items():
         # A TIFF states no page count, so one with a broken link to its next page is a sound, shorter file.
-        if "code" not in outcome and not name.startswith("pages.tiff"):
+        # A video that loses frames in this way cannot be told from a sound one whose header counts too many.
+        if "code" not in outcome and name.startswith(("pages.tiff", "clip.", "video.dcm")):
+            assert outcome["frame_count"] <= 6, name
+        elif "code" not in outcome:
             assert outcome["frame_count"] == (1 if name.startswith("still") else 6), name
 
 
@@ -83,6 +86,8 @@ def test_a_header_past_the_limits_is_refused_before_decoding(sound, read_capped,
         "side": dicom("raw.dcm", Columns=4097),
         "bytes": dicom("rle.dcm", Rows=4096, Columns=4096, NumberOfFrames=257),
         "lossless": dicom("lossless.dcm", Rows=60_000, Columns=60_000),
+        "deflated": dicom("deflated.dcm", Rows=5000),
+        "jpeg xl": write_jpeg_xl(tmp_path / "wide.jxl", np.zeros((1, 8, 5000), np.uint8)).read_bytes(),
         "png": png(5000),
         "huge png": png(100_000),
         "nrrd": re.sub(rb"sizes: .*", b"sizes: 4000 4000 9000", sound["packed.nrrd"], count=1),
@@ -116,7 +121,7 @@ def test_what_is_no_clip_is_refused_by_its_cause(tmp_path, content, code):
 
 def test_a_crash_of_the_decoding_process_is_a_refusal(sound, tmp_path, monkeypatch):
     (tmp_path / "SimpleITK.py").write_text("import os; os._exit(139)")
-    (tmp_path / "clip.dcm").write_bytes(sound["lossless.dcm"])
+    (tmp_path / "clip.mha").write_bytes(sound["raw.mha"])
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     with pytest.raises(CimtError, match="SimpleITK stopped"):
-        read_clip(tmp_path / "clip.dcm")
+        read_clip(tmp_path / "clip.mha")

@@ -1,15 +1,20 @@
-"""Calibration, timing and pixels of DICOM files."""
+"""Timing and pixels of DICOM files."""
 
+import tempfile
 import tracemalloc
+import zlib
+from io import BytesIO
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import pydicom
 import pytest
-from pydicom import Dataset
+from PIL import Image
+from pydicom import uid
 from pydicom.encaps import encapsulate, generate_frames
 from pydicom.pixels import apply_color_lut
-from support.clip_files import SPACING_MM, edit_dicom, smooth_frames
+from support.clip_files import SPACING_MM, WRITERS, edit_dicom, item, smooth_frames, write_encoded, write_video_dicom
 from support.dicom_writer import write_dicom
 
 from CIMTAnalysisLib.clip import Region, read_clip, read_header, to_grey
@@ -19,12 +24,6 @@ from CIMTAnalysisLib.errors import CimtError
 @pytest.fixture
 def write(tmp_path):
     return lambda *arguments, **options: write_dicom(tmp_path / "clip.dcm", smooth_frames(), *arguments, **options)
-
-
-def item(**tags):
-    dataset = Dataset()
-    dataset.update(tags)
-    return dataset
 
 
 @pytest.mark.parametrize(
@@ -45,7 +44,7 @@ def item(**tags):
 )
 def test_real_scanners_files_are_read_correctly(data, name, count, spacing_mm, rate_hz):
     clip = read_clip(data / name)
-    assert clip.frame_count == count
+    assert (clip.frame_count, clip.calibration_conflicts, clip.other_vessel) == (count, (), None)
     assert clip.spacing_mm == pytest.approx(spacing_mm, abs=1e-4)
     assert clip.frame_rate_hz == pytest.approx(rate_hz, abs=0.01)
     if name == "dicom/jpeg-lossless.dcm":
@@ -108,21 +107,6 @@ def test_a_time_vector_of_running_times_puts_the_r_waves_on_the_same_frames(tmp_
     assert header.r_wave_frames == (2, 17)
 
 
-def test_the_pixels_shape_is_width_over_height(write):
-    assert read_clip(write(tags={"PixelAspectRatio": [4, 5]})).pixel_aspect == 1.25
-
-
-def test_pixel_spacing_lists_rows_first_and_gives_way_to_regions(write):
-    assert read_clip(write(tags={"PixelSpacing": [0.05, 0.06]})).spacing_mm == (0.06, 0.05)
-    assert read_clip(write(tags={"PixelSpacing": [1, 1]})).spacing_mm is None
-    assert read_clip(write(SPACING_MM, tags={"PixelSpacing": [0.3, 0.3]})).spacing_mm == pytest.approx(SPACING_MM)
-
-
-def test_a_picture_that_was_shrunk_after_calibration_has_none(write):
-    assert read_clip(write(SPACING_MM, tissue_px=(0, 0, 65, 48))).regions[0].x1 == 64
-    assert read_clip(write(SPACING_MM, tissue_px=(0, 0, 80, 60), tags={"PixelSpacing": [0.05, 0.06]})).regions == ()
-
-
 def test_an_enhanced_file_gives_its_spacing_and_times_through_functional_groups(write):
     stamps = [item(FrameContentSequence=[item(FrameReferenceDateTime=f"20240101120000.{4 * i:02d}")]) for i in range(6)]
     shared = [item(PixelMeasuresSequence=[item(PixelSpacing=[0.05, 0.06])])]
@@ -166,10 +150,120 @@ def test_frames_split_into_fragments_without_an_offset_table_are_joined(write):
 
 
 @pytest.mark.parametrize("jpeg_quality", [95, None])
-@pytest.mark.parametrize("tags", [{"NumberOfFrames": 5}, {"NumberOfFrames": 7}, {"Columns": 60}, {"Rows": 50}])
-def test_a_header_that_disagrees_with_the_pixels_is_refused(write, tags, jpeg_quality):
+@pytest.mark.parametrize("tags", [{"Columns": 60}, {"Rows": 50}, {"Rows": 46}])
+def test_a_header_that_disagrees_with_the_size_of_the_frames_is_refused(write, tags, jpeg_quality):
     with pytest.raises(CimtError, match="damaged"):
         read_clip(write(jpeg_quality=jpeg_quality, tags=tags))
+
+
+@pytest.mark.parametrize("name", ["jpeg.dcm", "raw.dcm", "rle.dcm", "deflated.dcm", "video.dcm"])
+@pytest.mark.parametrize("stated", [5, 7, None])
+def test_complete_pixel_data_decide_the_number_of_frames(tmp_path, name, stated):
+    whole = read_clip(path := WRITERS[name](tmp_path / name, smooth_frames())).frames
+    clip = read_clip(edit_dicom(path, NumberOfFrames=stated, FrameTime=50))
+    assert np.array_equal(clip.frames, whole)
+    assert (clip.frame_rate_hz, read_header(path).frame_count) == (pytest.approx(20), 6)
+
+
+def test_a_file_that_is_cut_between_two_frames_is_refused(write):
+    content = (path := write()).read_bytes()
+    path.write_bytes(content[: content.rindex(b"\xfe\xff\x00\xe0")])
+    with pytest.raises(CimtError, match="ends after 5 of its 6 frames"):
+        read_clip(path)
+
+
+@pytest.mark.parametrize("padding", [bytes(1024), bytes(2 * 64 * 48), b"\xcd" * 1000], ids=["zeros", "frames", "other"])
+def test_padding_after_the_pixels_is_ignored(write, padding):
+    path = write(jpeg_quality=None, tags={"PixelData": smooth_frames().tobytes() + padding})
+    assert np.array_equal(read_clip(path).frames, smooth_frames())
+
+
+def screen():
+    """Grey frames with one red patch, in RGB and in YCbCr."""
+    rgb = np.repeat(smooth_frames(2)[..., None], 3, axis=-1)
+    rgb[:, :16, :16] = 200, 30, 30
+    return rgb, np.array([Image.fromarray(frame).convert("YCbCr") for frame in rgb])
+
+
+def unmarked_jpeg(frame):
+    """The three channels as they are, with nothing in the stream to say what they mean."""
+    Image.frombytes("YCbCr", frame.shape[1::-1], frame.tobytes()).save(
+        file := BytesIO(), "JPEG", quality=98, subsampling=0
+    )
+    content = file.getvalue()
+    return content[:2] + content[content.index(b"\xff\xdb") :]
+
+
+def lossless_jpeg(frame):
+    return imagecodecs.jpeg8_encode(frame, lossless=True, colorspace="RGB", outcolorspace="RGB")
+
+
+@pytest.mark.parametrize("stored", ["RGB", "YCbCr"])
+@pytest.mark.parametrize("tagged", ["RGB", "YBR_FULL", "YBR_FULL_422"])
+@pytest.mark.parametrize(
+    "encoding", [None, (uid.JPEGBaseline8Bit, unmarked_jpeg), (uid.JPEGLosslessSV1, lossless_jpeg)]
+)
+def test_the_pixels_decide_the_colour_model_whatever_the_header_says(tmp_path, stored, tagged, encoding):
+    rgb, ycbcr = screen()
+    frames, path = rgb if stored == "RGB" else ycbcr, tmp_path / "clip.dcm"
+    if encoding:
+        write_encoded(path, frames, *encoding, PhotometricInterpretation=tagged)
+    else:
+        write_dicom(path, frames, jpeg_quality=None, tags={"PhotometricInterpretation": tagged})
+    clip = read_clip(path)
+    assert np.abs(clip.frames - to_grey(rgb).astype(int)).mean() < 1
+    assert np.abs(clip.colour(1) - rgb[1].astype(int)).mean() < 1.5
+
+
+@pytest.mark.parametrize("is_true", [True, False])
+def test_the_partial_range_is_stretched_if_the_pixels_keep_to_it(tmp_path, is_true):
+    grey = smooth_frames(2)
+    grey[:, :8] = 0
+    luma = np.rint(16 + grey / 255 * 219).astype(np.uint8) if is_true else grey
+    frames = np.stack([luma, *[np.full_like(luma, 128)] * 2], axis=-1)
+    tags = {"PhotometricInterpretation": "YBR_PARTIAL_422"}
+    clip = read_clip(write_encoded(tmp_path / "clip.dcm", frames, uid.JPEGBaseline8Bit, unmarked_jpeg, **tags))
+    assert np.abs(clip.frames - grey.astype(int)).mean() < 1
+    assert np.abs(clip.colour(0)[..., 1] - grey[0].astype(int)).mean() < 1
+
+
+@pytest.mark.parametrize("syntax", [uid.RLELossless, uid.JPEGLSLossless])
+@pytest.mark.parametrize("kind", ["12 bits", "signed", "planar"])
+def test_compressed_pixels_of_other_layouts_give_the_same_grey_as_uncompressed(tmp_path, syntax, kind):
+    frames = smooth_frames(colour=kind == "planar")
+    wide = {"BitsAllocated": 16, "BitsStored": 12, "HighBit": 11}
+    tags = {
+        "12 bits": wide | {"PixelData": (frames.astype("<u2") << 4).tobytes()},
+        "signed": wide | {"PixelRepresentation": 1, "PixelData": ((frames.astype("<i2") << 4) - 2048).tobytes()},
+        "planar": {"PlanarConfiguration": 1, "PixelData": np.moveaxis(frames, -1, 1).tobytes()},
+    }[kind]
+    plain = read_clip(path := write_dicom(tmp_path / "clip.dcm", frames, jpeg_quality=None, tags=tags))
+    dataset = pydicom.dcmread(path)
+    dataset.compress(syntax, np.ascontiguousarray(dataset.pixel_array) if syntax == uid.RLELossless else None)
+    dataset.save_as(path)
+    assert np.array_equal(read_clip(path).frames, plain.frames)
+
+
+@pytest.mark.parametrize(
+    ("syntax", "encode"),
+    [
+        ("1.2.840.10008.1.2.1.98", np.ndarray.tobytes),
+        ("1.2.840.10008.1.2.8.1", lambda frame: zlib.compress(frame, wbits=-15)),
+    ],
+)
+def test_frames_that_are_encapsulated_plain_or_deflated_are_read(tmp_path, syntax, encode):
+    frames = smooth_frames(colour=True)
+    assert np.array_equal(read_clip(write_encoded(tmp_path / "clip.dcm", frames, syntax, encode)).colour(5), frames[5])
+
+
+def test_video_in_dicom_has_the_headers_calibration_and_leaves_no_file_behind(tmp_path, monkeypatch):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    clip = read_clip(write_video_dicom(tmp_path / "clip.dcm", smooth_frames(), FrameTime=20))
+    assert (clip.spacing_mm, clip.frame_rate_hz) == (pytest.approx(SPACING_MM), pytest.approx(50))
+    assert clip.colour(3).shape == (48, 64, 3)
+    del clip
+    assert not list(scratch.iterdir())
 
 
 def test_a_file_whose_end_was_never_filled_in_is_refused(write):

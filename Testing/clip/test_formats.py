@@ -1,18 +1,16 @@
 """Every format gives back the frames that were saved."""
 
 import os
-import re
-import struct
 import sys
 
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
-from support.clip_files import LOSSY, SPACING_MM, WRITERS, smooth_frames, write_picture, write_video, write_volume
+from PIL import Image, TiffImagePlugin
+from support.clip_files import LOSSY, WRITERS, smooth_frames, write_picture
 from support.dicom_writer import write_dicom
 
-from CIMTAnalysisLib.clip import read_clip, read_header, to_grey
+from CIMTAnalysisLib.clip import read_clip, to_grey
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.processes import python_executable
 
@@ -99,18 +97,17 @@ def test_a_tiffs_thumbnail_is_no_frame(tmp_path):
     assert np.array_equal(read_clip(tmp_path / "still.tif").frames, smooth_frames()[:1])
 
 
-def test_dots_per_inch_that_a_converter_wrote_as_a_spacing_are_no_calibration(tmp_path):
-    path = write_volume(tmp_path / "clip.nrrd", smooth_frames(), spacing_mm=(0.0847, 0.0847))
-    assert read_clip(path).spacing_mm is None
-
-
-def test_a_video_that_is_shown_stretched_has_oblong_pixels(tmp_path):
-    path = write_video(tmp_path / "clip.mp4", smooth_frames(), "mp4v")
-    data = bytearray(path.read_bytes())
-    # The track's shown width comes 76 bytes into its header, in 16.16 fixed point.
-    struct.pack_into(">H", data, data.rindex(b"tkhd") + 80, 2 * smooth_frames().shape[2])
-    path.write_bytes(data)
-    assert read_clip(path).pixel_aspect == 2
+@pytest.mark.parametrize("compression", [None, "tiff_lzw"])
+def test_a_long_tiff_is_walked_once_and_not_once_for_each_page(tmp_path, monkeypatch, compression):
+    frames = smooth_frames(100, colour=True)
+    first, *others = map(Image.fromarray, frames)
+    first.save(tmp_path / "pages.tif", save_all=True, append_images=others, compression=compression)
+    directories, load = [], TiffImagePlugin.ImageFileDirectory_v2.load
+    monkeypatch.setattr(TiffImagePlugin.ImageFileDirectory_v2, "load", lambda *both: directories.append(load(*both)))
+    clip = read_clip(tmp_path / "pages.tif")
+    assert np.array_equal(clip.frames, to_grey(frames))
+    assert all(np.array_equal(clip.colour(index), frames[index]) for index in (*range(100), 3, 3, 99))
+    assert len(directories) < 25 * len(frames)
 
 
 def test_frames_named_by_their_time_are_one_series(tmp_path):
@@ -154,74 +151,12 @@ def test_a_folder_with_a_frame_of_another_size_is_refused(tmp_path):
         read_clip(tmp_path)
 
 
-@pytest.mark.parametrize(("name", "codec"), [("clip.avi", "XVID"), ("clip.mp4", "mp4v")])
-def test_a_video_gives_its_rate_and_any_frame_in_colour(tmp_path, name, codec):
-    clip = read_clip(write_video(tmp_path / name, smooth_frames(90, colour=True), codec, rate_hz=20))
-    assert clip.frame_rate_hz == pytest.approx(20)
-    for index in (0, 1, 80, 13, 13, 89):
-        assert np.array_equal(to_grey([clip.colour(index)])[0], clip.frames[index])
-    assert read_header(tmp_path / name) is None
-
-
-def test_a_video_that_was_trimmed_without_encoding_shows_its_remaining_frames(tmp_path):
-    whole = read_clip(path := write_video(tmp_path / "clip.mp4", smooth_frames(25), "mp4v", rate_hz=25)).frames
-    content = bytearray(path.read_bytes())
-    # Play 600 of its 1000 ms, starting at frame 10.
-    (ticks_per_s,) = struct.unpack_from(">I", content, content.rindex(b"mdhd") + 16)
-    struct.pack_into(">II", content, content.rindex(b"elst") + 12, 600, ticks_per_s * 10 // 25)
-    struct.pack_into(">I", content, content.rindex(b"tkhd") + 24, 600)
-    path.write_bytes(content)
-    assert np.array_equal(read_clip(path).frames, whole[10:])
-
-
-def test_an_avi_with_a_dropped_frame_keeps_the_times_of_the_others(tmp_path):
-    content = bytearray(write_video(tmp_path / "clip.avi", smooth_frames(), rate_hz=25).read_bytes())
-    chunks = [match.start() for match in re.finditer(b"00dc", content[: content.rindex(b"idx1")])][-6:]
-    # A recorder marks a dropped frame by a chunk without content.
-    content[chunks[2] + 4 : chunks[2] + 16] = struct.pack("<I4sI", 0, b"JUNK", chunks[3] - chunks[2] - 16)
-    struct.pack_into("<I", content, content.rindex(b"idx1") + 8 + 2 * 16 + 12, 0)
-    (tmp_path / "clip.avi").write_bytes(content)
-    assert read_clip(tmp_path / "clip.avi").frame_times_s == pytest.approx([0, 0.04, 0.12, 0.16, 0.2])
-
-
 @pytest.mark.parametrize("name", ["clip.avi", "raw.mha"])
 def test_a_name_in_an_old_encoding_is_read(tmp_path, name):
     if sys.platform != "linux":
         pytest.skip("only Linux allows such a name")
     path = WRITERS[name](tmp_path / name, smooth_frames()).rename(tmp_path / os.fsdecode(b"M\xfcller"))
     assert read_clip(path).frame_count == 6
-
-
-def test_a_volume_is_calibrated_unless_its_spacing_is_one(tmp_path):
-    assert read_clip(write_volume(tmp_path / "a.mha", smooth_frames())).spacing_mm == pytest.approx(SPACING_MM)
-    assert read_clip(write_volume(tmp_path / "b.nrrd", smooth_frames(), spacing_mm=(1, 1))).spacing_mm is None
-
-
-@pytest.mark.parametrize(
-    ("colour", "list_first", "index_values", "rate_hz"),
-    [(False, False, "0 0.04 0.08", 25), (True, False, "0 0.04 0.08", 25), (False, True, "0 1 2", None)],
-)
-def test_a_slicer_sequence_of_three_frames_is_not_taken_for_colour(tmp_path, colour, list_first, index_values, rate_hz):
-    frames = smooth_frames(3, colour)
-    axes = [
-        ("64", "(0.06,0,0)", "domain", '""'),
-        ("48", "(0,0.05,0)", "domain", '""'),
-        ("1", "(0,0,1)", "domain", '""'),
-    ]
-    time = ("3", "none", "list", '"s"')
-    axes = [time, *axes] if list_first else [("3", "none", "vector", '""')] * colour + [*axes, time]
-    sizes, directions, kinds, units = map(" ".join, zip(*axes, strict=True))
-    header = (
-        f"NRRD0004\ntype: uint8\ndimension: {len(axes)}\nspace: left-posterior-superior\nsizes: {sizes}\n"
-        f"space directions: {directions}\nkinds: {kinds}\nunits: {units}\nencoding: raw\n"
-        f"axis {0 if list_first else 3} index values:={index_values}\n\n"
-    )
-    path = tmp_path / "clip.seq.nrrd"
-    path.write_bytes(header.encode() + (np.moveaxis(frames, 0, -1) if list_first else frames).tobytes())
-    clip = read_clip(path)
-    assert np.array_equal(clip.frames, to_grey(frames))
-    assert clip.spacing_mm == pytest.approx(SPACING_MM)
-    assert clip.frame_rate_hz == pytest.approx(rate_hz)
 
 
 def test_inside_slicer_the_child_is_its_interpreter_and_not_the_application(monkeypatch):

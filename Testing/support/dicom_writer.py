@@ -11,7 +11,8 @@ from pydicom import Dataset, FileMetaDataset, uid
 from pydicom.encaps import encapsulate
 
 from CIMTAnalysisLib.clip import Clip, Picture, Spacing
-from CIMTAnalysisLib.clip.dicom_header import CENTIMETRES, FRAME_TIME_TAG, SPATIAL_2D, TISSUE
+from CIMTAnalysisLib.clip.dicom_calibration import CENTIMETRES, SPATIAL_2D, TISSUE
+from CIMTAnalysisLib.clip.dicom_header import FRAME_TIME_TAG
 
 Corners = tuple[int, int, int, int]
 """Left, top, right and bottom, in pixels; the last two are exclusive."""
