@@ -12,6 +12,7 @@ import numpy as np
 
 from CIMTAnalysisLib.clip import Format, Spacing
 from CIMTAnalysisLib.errors import CimtError
+from CIMTAnalysisLib.evaluation.text_files import read_lines, read_numbers
 from CIMTAnalysisLib.evaluation.walls import TracedWall, mean_wall
 from CIMTAnalysisLib.geometry import Floats
 
@@ -124,7 +125,7 @@ def _child(folder: Path, lower_name: str) -> Path | None:
 def _read_index(path: Path, names: Collection[str]) -> dict[str, dict[str, str]]:
     if not path.is_file():
         return {name: {} for name in names}
-    lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    lines = read_lines(path)
     try:
         table = csv.DictReader(lines, delimiter=csv.Sniffer().sniff("".join(lines[:1]), ",;\t").delimiter, restval="")
         rows = [{key.strip().lower(): cell.strip() for key, cell in row.items() if key} for row in table]
@@ -137,16 +138,8 @@ def _read_index(path: Path, names: Collection[str]) -> dict[str, dict[str, str]]
     return index
 
 
-def _read_numbers(path: Path) -> list[list[float]]:
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-        return [[float(word) for word in line.split()] for line in lines if line.strip()]
-    except (OSError, ValueError) as error:
-        raise CimtError(f"Cannot read numbers from {path}: {error}.", "dataset") from error
-
-
 def _read_spacing(path: Path) -> Spacing:
-    values = [value for row in _read_numbers(path) for value in row]
+    values = [value for row in read_numbers(path, one_column=True) for value in row]
     if len(values) != 1 or not 0 < values[0] < math.inf:
         raise CimtError(f"{path} must hold one positive number, the millimetres per pixel.", "dataset")
     return values[0], values[0]
@@ -160,7 +153,7 @@ def _read_walls(folder: Path, names: Iterable[str]) -> dict[str, TracedWall]:
 
 def _read_curve(path: Path) -> Floats:
     """The files are 1-based, with one point per line, or a line of x and a line of y."""
-    rows = _read_numbers(path) if path.is_file() else []
+    rows = read_numbers(path) if path.is_file() else []
     if len(rows) < 2:
         return np.empty((0, 2))
     widths = {len(row) for row in rows}

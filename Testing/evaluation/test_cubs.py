@@ -43,6 +43,27 @@ def test_an_index_saved_by_a_spreadsheet_reads_the_same(twice_traced):
     assert folder.pictures[0].reference.columns_px == (200, 300)
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"101,5 51,25\n301 52,5\n",
+        b"101.5,51.25\r\n301, 52.5\r\n",
+        b"Far wall, 2 points\n\nx;y\n101,5;51,25;\n;;\n301;52,5;\n",
+        b'"x","y"\n"101,5","51,25"\n"301","52,5"',
+        b"# traced on 1.2.2024\n  1.015e+02   5.125e+01\n  3.01e+02   5.25e+01\n",
+        b"Y (px)|X (px)\n51.25|101.5\n52.5|301\n",
+        b" ,Area,X,Y\n1,0,101.5,51.25\n2,0,301,52.5\n",
+        "x\ty\n101,5\t51,25\n301\t52,5\n".encode("utf-16"),
+    ],
+)
+def test_a_tracing_reads_the_same_however_it_was_saved(twice_traced, content):
+    (twice_traced / "LIMA-Profiles/Manual-A1/c-LI.txt").write_bytes(content)
+    (twice_traced / "CF/c_CF.txt").write_text("mm per pixel\n0,06\n")
+    picture = read_cubs(twice_traced).pictures[1]
+    assert picture.tracings["Manual-A1"]["c"].li_px.tolist() == [[100.5, 50.25], [300, 51.5]]
+    assert picture.spacing_mm == (0.06, 0.06)
+
+
 def test_the_clinical_download_reads_as_it_unpacks(tmp_path):
     root = tmp_path / "DATASET [CUBS]" / "DATASET [CUBS]"
     profiles = root / "SEGMENTATIONS"
@@ -70,7 +91,9 @@ def test_the_clinical_download_reads_as_it_unpacks(tmp_path):
     ("file", "text", "message"),
     [
         ("CF/a_CF.txt", "0", "one positive number"),
-        ("CF/a_CF.txt", "0,06", "Cannot read numbers from .*a_CF.txt"),
+        ("CF/a_CF.txt", "0.06 0.05", "a_CF.txt must hold one positive number"),
+        ("LIMA-Profiles/Manual-A1/a-LI.txt", "x y\n1 2\n3 four\n", "Line 3 of .*a-LI.txt is not a row of numbers"),
+        ("LIMA-Profiles/Manual-A1/a-LI.txt", "1,5,2,5\n3,5,4,5\n5,5,6,5\n", "one point per line"),
         ("LIMA-Profiles/Manual-A1/a-LI.txt", "1 2\n3\n4 5\n", "one point per line"),
         ("index.csv", "id,subject\na,1\n", "no row for b"),
         ("index.csv", "", "needs a header"),
