@@ -34,9 +34,6 @@ class TracedWall:
         return TracedWall(at_columns(self.li_px, columns), at_columns(self.ma_px, columns))
 
 
-Wall = TracedWall  # Until the validation scripts have moved to the new name.
-
-
 def common_columns(walls: Sequence[TracedWall]) -> Floats:
     """The whole pixel columns that all the walls cover; possibly none."""
     lefts, rights = zip(*(wall.columns_px for wall in walls), strict=True)
