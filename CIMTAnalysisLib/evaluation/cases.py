@@ -6,7 +6,7 @@ from pathlib import Path
 
 from CIMTAnalysisLib.clip import Clip, Spacing
 from CIMTAnalysisLib.evaluation.beats import Beats
-from CIMTAnalysisLib.evaluation.walls import TracedWall
+from CIMTAnalysisLib.evaluation.walls import WallCurves
 from CIMTAnalysisLib.pipeline import Point
 
 
@@ -14,7 +14,7 @@ from CIMTAnalysisLib.pipeline import Point
 class GroundTruth:
     """What is known about one frame. A field is None where nothing is known."""
 
-    wall: TracedWall | None = None
+    wall: WallCurves | None = None
     bulb_in_view: bool | None = None
     bulb_px: tuple[float, ...] | None = None
     """The bulb's origin as [x, y], or as x alone."""

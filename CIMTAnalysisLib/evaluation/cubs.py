@@ -13,7 +13,7 @@ import numpy as np
 from CIMTAnalysisLib.clip import Format, Spacing
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.evaluation.text_files import read_lines, read_numbers
-from CIMTAnalysisLib.evaluation.walls import TracedWall, mean_wall
+from CIMTAnalysisLib.evaluation.walls import WallCurves, mean_wall
 from CIMTAnalysisLib.geometry import Floats
 
 GOLD_STANDARD = "Manual-A1"
@@ -31,9 +31,9 @@ class TracedPicture:
     spacing_mm: Spacing
     subject: str
     artery: str
-    tracings: Mapping[str, Mapping[str, TracedWall]]
+    tracings: Mapping[str, Mapping[str, WallCurves]]
     """By reader or method, then by the id of the traced file."""
-    reference: TracedWall
+    reference: WallCurves
     """The mean of the reference reader's tracings, with one point per column, on the columns that they all cover."""
 
 
@@ -145,10 +145,10 @@ def _read_spacing(path: Path) -> Spacing:
     return values[0], values[0]
 
 
-def _read_walls(folder: Path, names: Iterable[str]) -> dict[str, TracedWall]:
+def _read_walls(folder: Path, names: Iterable[str]) -> dict[str, WallCurves]:
     """A method that failed on a picture leaves no file, an empty one or NaNs, and so has no wall."""
     curves = {name: [_read_curve(folder / f"{name}-{interface}.txt") for interface in ("LI", "MA")] for name in names}
-    return {name: TracedWall(li, ma) for name, (li, ma) in curves.items() if min(len(li), len(ma)) >= 2}
+    return {name: WallCurves(li, ma) for name, (li, ma) in curves.items() if min(len(li), len(ma)) >= 2}
 
 
 def _read_curve(path: Path) -> Floats:

@@ -14,7 +14,7 @@ from CIMTAnalysisLib.evaluation.cases import GroundTruth, KnownCase
 from CIMTAnalysisLib.evaluation.model_sets import ScoredModels
 from CIMTAnalysisLib.evaluation.robustness import variants
 from CIMTAnalysisLib.evaluation.scores import Score, ScoredTask
-from CIMTAnalysisLib.evaluation.walls import TracedWall, compare_walls
+from CIMTAnalysisLib.evaluation.walls import WallCurves, compare_walls
 from CIMTAnalysisLib.geometry import arc_length
 from CIMTAnalysisLib.pipeline import MANNHEIM, Analyzer, FrameResult, Options, Protocol, Result, Status, analyze_with
 
@@ -105,8 +105,8 @@ def _wall_fields(result: Result, truths: Sequence[GroundTruth]) -> dict[str, Any
     return means | {"right_wall": all(frame["right_wall"] for frame in frames)}
 
 
-def _compare_frame(frame: FrameResult, reference: TracedWall, spacing_mm: Spacing) -> dict[str, Any]:
-    found = TracedWall(np.array(frame.li_px), np.array(frame.ma_px))
+def _compare_frame(frame: FrameResult, reference: WallCurves, spacing_mm: Spacing) -> dict[str, Any]:
+    found = WallCurves(np.array(frame.li_px), np.array(frame.ma_px))
     values = compare_walls(found, reference, spacing_mm)
     left, right = reference.columns_px
     x_px = found.li_px[:, 0]

@@ -10,7 +10,7 @@ import numpy as np
 
 from CIMTAnalysisLib.evaluation.beats import Beats
 from CIMTAnalysisLib.evaluation.cases import GroundTruth, KnownCase
-from CIMTAnalysisLib.evaluation.walls import TracedWall
+from CIMTAnalysisLib.evaluation.walls import WallCurves
 from CIMTAnalysisLib.geometry import Floats, arc_length
 from CIMTAnalysisLib.pipeline import Protocol
 from CIMTAnalysisLib.simulation import Anatomy, Scanner, Simulated, simulate_clip
@@ -62,7 +62,7 @@ def _truth(simulated: Simulated, protocol: Protocol | None, index: int) -> Groun
     if protocol is not None:
         (_, (x, y), _), by_protocol = _protocol_segment(simulated, index, protocol)
         centre_px = (x, y) if by_protocol else None
-    return GroundTruth(TracedWall(wall.li_px, wall.ma_px), wall.bulb_px is not None, wall.bulb_px, centre_px)
+    return GroundTruth(WallCurves(wall.li_px, wall.ma_px), wall.bulb_px is not None, wall.bulb_px, centre_px)
 
 
 def _protocol_segment(simulated: Simulated, index: int, protocol: Protocol) -> tuple[Floats, bool]:

@@ -19,7 +19,7 @@ BEND_PER_MM = 0.15
 
 
 @dataclass(frozen=True, eq=False)
-class TracedWall:
+class WallCurves:
     """Both interfaces as [x, y] rows, 0-based, left to right. The two curves may have different x values."""
 
     li_px: Floats
@@ -30,25 +30,25 @@ class TracedWall:
         """The ends of the stretch that both curves cover."""
         return float(max(self.li_px[0, 0], self.ma_px[0, 0])), float(min(self.li_px[-1, 0], self.ma_px[-1, 0]))
 
-    def at(self, columns: Floats) -> "TracedWall":
-        return TracedWall(at_columns(self.li_px, columns), at_columns(self.ma_px, columns))
+    def at(self, columns: Floats) -> "WallCurves":
+        return WallCurves(at_columns(self.li_px, columns), at_columns(self.ma_px, columns))
 
 
-def common_columns(walls: Sequence[TracedWall]) -> Floats:
+def common_columns(walls: Sequence[WallCurves]) -> Floats:
     """The whole pixel columns that all the walls cover; possibly none."""
     lefts, rights = zip(*(wall.columns_px for wall in walls), strict=True)
     return np.arange(math.ceil(max(lefts)), math.floor(min(rights)) + 1, dtype=float)
 
 
-def mean_wall(walls: Sequence[TracedWall]) -> TracedWall | None:
+def mean_wall(walls: Sequence[WallCurves]) -> WallCurves | None:
     """The mean of several tracings, with one point per column, where they all overlap. None if they do not."""
     if not walls or len(columns := common_columns(walls)) < 2:
         return None
     cut = [wall.at(columns) for wall in walls]
-    return TracedWall(np.mean([wall.li_px for wall in cut], axis=0), np.mean([wall.ma_px for wall in cut], axis=0))
+    return WallCurves(np.mean([wall.li_px for wall in cut], axis=0), np.mean([wall.ma_px for wall in cut], axis=0))
 
 
-def compare_walls(found: TracedWall, reference: TracedWall, spacing_mm: Spacing) -> dict[str, Any]:
+def compare_walls(found: WallCurves, reference: WallCurves, spacing_mm: Spacing) -> dict[str, Any]:
     """The fields of a `Score`, over the columns that both cover. If there are too few, only `right_wall`."""
     columns = common_columns([found, reference])
     if (len(columns) - 1) * spacing_mm[0] < MIN_COMMON_MM:
@@ -67,13 +67,13 @@ def compare_walls(found: TracedWall, reference: TracedWall, spacing_mm: Spacing)
     return values
 
 
-def _in_mm(wall: TracedWall, columns: Floats, spacing_mm: Spacing) -> Floats:
+def _in_mm(wall: WallCurves, columns: Floats, spacing_mm: Spacing) -> Floats:
     """Shaped (interface, point, xy)."""
     cut = wall.at(columns)
     return np.array([cut.li_px, cut.ma_px]) * spacing_mm
 
 
-def _lies_on_extension(found: TracedWall, reference: TracedWall, spacing_mm: Spacing) -> bool:
+def _lies_on_extension(found: WallCurves, reference: WallCurves, spacing_mm: Spacing) -> bool:
     """Whether the nearer end of `found` lies on the straight line through `reference`."""
     line = _in_mm(reference, np.linspace(*reference.columns_px), spacing_mm).mean(axis=0)
     x, y = _in_mm(found, np.clip([np.mean(reference.columns_px)], *found.columns_px), spacing_mm).mean(axis=0)[0]

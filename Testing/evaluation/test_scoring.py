@@ -15,12 +15,12 @@ from CIMTAnalysisLib.evaluation.model_sets import ScoredModels
 from CIMTAnalysisLib.evaluation.robustness import variants
 from CIMTAnalysisLib.evaluation.scores import ScoredTask
 from CIMTAnalysisLib.evaluation.simulated import simulated_cases
-from CIMTAnalysisLib.evaluation.walls import TracedWall
+from CIMTAnalysisLib.evaluation.walls import WallCurves
 from CIMTAnalysisLib.pipeline import MANNHEIM, FrameResult, Result, Status
 from CIMTAnalysisLib.stages import models
 
 SPACING_MM = (0.05, 0.05)
-TRUTH = GroundTruth(TracedWall(level(50), level(62)), True, (20.0, 62.0), (260.0, 62.0))
+TRUTH = GroundTruth(WallCurves(level(50), level(62)), True, (20.0, 62.0), (260.0, 62.0))
 CASE = KnownCase("a", "ann", Clip(np.zeros((1, 100, 500), np.uint8)), SPACING_MM, on_every_frame(TRUTH), (100, 300))
 
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import directed_hausdorff
 from support.traced_folder import level
 
-from CIMTAnalysisLib.evaluation.walls import TracedWall, compare_walls
+from CIMTAnalysisLib.evaluation.walls import WallCurves, compare_walls
 from CIMTAnalysisLib.geometry import at_columns
 
 SPACING_MM = (0.05, 0.05)
@@ -11,12 +11,12 @@ SPACING_MM = (0.05, 0.05)
 
 def sloping(y, left, right, thickness=12, rise=0.3):
     x = np.array([left, right], float)
-    return TracedWall(*(np.column_stack([x, y + depth + rise * x]) for depth in (0, thickness)))
+    return WallCurves(*(np.column_stack([x, y + depth + rise * x]) for depth in (0, thickness)))
 
 
 def test_walls_are_compared_only_where_both_are_traced():
-    thickening = TracedWall(level(50, 0, 400), np.array([[0, 99], [199, 99], [200, 64], [400, 64.0]]))
-    values = compare_walls(TracedWall(level(51, 200, 900), level(61, 200, 900)), thickening, (0.1, 0.05))
+    thickening = WallCurves(level(50, 0, 400), np.array([[0, 99], [199, 99], [200, 64], [400, 64.0]]))
+    values = compare_walls(WallCurves(level(51, 200, 900), level(61, 200, 900)), thickening, (0.1, 0.05))
     assert values == pytest.approx(
         {"imt_mm": 0.5, "reference_mm": 0.7, "compared_mm": 20, "right_wall": True}
         | {f"li_{kind}_um": 50 for kind in ("vertical", "polyline", "hausdorff")}
@@ -35,7 +35,7 @@ def test_on_a_tilted_wall_polyline_distances_are_square_to_it():
 @pytest.mark.parametrize("seed", range(3))
 def test_hausdorff_distance_matches_scipy_on_dense_curves(seed):
     curves = [np.column_stack([np.arange(0, 101, 10), y]) for y in np.random.default_rng(seed).normal(50, 2, (2, 11))]
-    values = compare_walls(*(TracedWall(curve, curve + np.array([0, 12])) for curve in curves), SPACING_MM)
+    values = compare_walls(*(WallCurves(curve, curve + np.array([0, 12])) for curve in curves), SPACING_MM)
     first, second = (at_columns(curve, np.linspace(0, 100, 2001)) * 50 for curve in curves)
     expected = max(directed_hausdorff(first, second)[0], directed_hausdorff(second, first)[0])
     assert values["li_hausdorff_um"] == pytest.approx(expected, rel=0.02)

@@ -18,7 +18,7 @@ from PIL import Image
 from CIMTAnalysisLib.clip import Region
 from CIMTAnalysisLib.evaluation.beats import Beats
 from CIMTAnalysisLib.evaluation.cubs import read_cubs
-from CIMTAnalysisLib.evaluation.walls import TracedWall, compare_walls
+from CIMTAnalysisLib.evaluation.walls import WallCurves, compare_walls
 from CIMTAnalysisLib.geometry import arc_length, at_columns, fit_smooth
 from CIMTAnalysisLib.simulation.ecg_clips import ecg_test_clips
 from CIMTAnalysisLib.stages.frames.peaks import peak_frames
@@ -127,11 +127,11 @@ def interface_errors_um(example, models):
     """Of LI, of MA and of the thickness, over the middle 10 mm of the known wall, whose rough course is given."""
     first, last = example.ma_px[[0, -1], 0]
     x_px = np.clip((first + last) / 2 + np.linspace(-5, 5, 50) / example.spacing_mm[0], first, last)
-    truth = TracedWall(example.li_px, example.ma_px).at(np.linspace(x_px[0], x_px[-1], 50))
+    truth = WallCurves(example.li_px, example.ma_px).at(np.linspace(x_px[0], x_px[-1], 50))
     guide = at_columns(truth.ma_px, truth.ma_px[:, 0])
     guide[:, 1] = fit_smooth(guide[:, 1], np.ones(len(guide)), 15)
     trace = settle(models.method.interface_maps([cut_strip(example.picture, guide, example.spacing_mm)])[0])
-    values = compare_walls(TracedWall(trace.li_px, trace.ma_px), truth, example.spacing_mm)
+    values = compare_walls(WallCurves(trace.li_px, trace.ma_px), truth, example.spacing_mm)
     return values["li_vertical_um"], values["ma_vertical_um"], 1000 * abs(values["imt_mm"] - values["reference_mm"])
 
 
