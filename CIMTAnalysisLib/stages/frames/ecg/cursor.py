@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy.ndimage import maximum_filter1d, median_filter
+from scipy.ndimage import maximum_filter1d
 
 from CIMTAnalysisLib.stages.frames.ecg.search import (
     BAND_PX,
@@ -49,7 +49,7 @@ def read_cursor(frames: Frames, mover: Mover) -> TracePath:
     passes = np.split(np.arange(len(frames)), np.flatnonzero(steps < 0) + 1)
     speed_px = max(float(steps[steps >= 0].mean()), 0.3)  # The floor keeps a stalled path's strip finite.
     offset_px, row_px = _marker(frames, edge_px, mover.row_px, speed_px)
-    present_px = np.concatenate([_smooth(edge_px[indices], speed_px) for indices in passes]) + offset_px
+    present_px = edge_px + offset_px
     pieces = [_read_pass(indices, present_px[indices], speed_px, len(frames)) for indices in passes]
     moments, views, columns_px = (np.concatenate(part, axis=-1) for part in zip(*pieces, strict=True))
     # The last view is made of the three frames in which the marker's edge passes each column.
@@ -83,11 +83,6 @@ def _follow(evidence: NDArray, speed_px: float) -> NDArray:
 def _blurred(rows: NDArray, speed_px: float) -> NDArray:
     """Each row blurred so that an edge as wide as one frame's step peaks in its middle."""
     return cv2.GaussianBlur(rows, (0, 1), max(0.7, speed_px / 3))
-
-
-def _smooth(edge_px: NDArray, speed_px: float) -> NDArray:
-    line = speed_px * np.arange(len(edge_px))
-    return line + median_filter(edge_px - line, 5, mode="mirror")
 
 
 def _marker(frames: Frames, edge_px: NDArray, row_px: int, speed_px: float) -> tuple[float, int]:

@@ -1,12 +1,12 @@
 """The trace of a whole clip laid out as one strip, with time along it: the network's input."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import value_indices
 
 from CIMTAnalysisLib.clip import Picture
 from CIMTAnalysisLib.stages.frames.ecg.search import Frames
@@ -83,12 +83,8 @@ def network_input(strip: Any) -> Any:
 def _gather(frames: Frames, indices: NDArray, columns_px: NDArray) -> Picture:
     """The given column of each given frame, shaped like `indices` with the rows added last. Off screen it is black."""
     height, width = frames[0].shape
-    flat_indices, flat_columns = indices.ravel(), columns_px.ravel()
-    visible = np.flatnonzero((flat_columns >= 0) & (flat_columns < width))
-    visible = visible[np.argsort(flat_indices[visible], kind="stable")]
-    samples = np.zeros((indices.size, height), np.uint8)
-    bounds = np.searchsorted(flat_indices[visible], np.arange(len(frames) + 1)).tolist()
-    for frame, (start, stop) in zip(frames, pairwise(bounds), strict=True):
-        wanted = visible[start:stop]
-        samples[wanted] = frame.T[flat_columns[wanted]]
-    return samples.reshape(*indices.shape, height)
+    samples = np.zeros((*indices.shape, height), np.uint8)
+    on_screen = np.where((columns_px >= 0) & (columns_px < width), indices, -1)
+    for index, wanted in value_indices(on_screen, ignore_value=-1).items():
+        samples[wanted] = frames[index].T[columns_px[wanted]]
+    return samples
