@@ -68,7 +68,7 @@ def simulate_clip(
     shape = replace(_ordinary_anatomy(rng), **anatomy)
     left, top, right, bottom = (np.array(WINDOW) * (size_px * 2)).astype(int).tolist()
     window_px = right - left, bottom - top
-    takes, wall = simulate_still(rng, shape, scanner or Scanner(), window_px, spacing_mm, min(frame_count, 2))
+    takes, wall = simulate_still(rng, shape, [scanner or Scanner()] * min(frame_count, 2), window_px, spacing_mm)
 
     times_s = np.arange(frame_count) / frame_rate_hz
     beat_s = 60 / (heart_rate_bpm or rng.uniform(58, 80))

@@ -34,6 +34,11 @@ class Scanner:
     black: float = 0.0
     """The grey level of no echo, from 0 to 1."""
 
+    @property
+    def echo_mm(self) -> float:
+        """The length of an interface's echo, from its leading edge to its trailing edge."""
+        return LEADING_EDGE_RISES * (self.rise_mm + self.tail_mm)
+
     @classmethod
     def random(cls, rng: np.random.Generator) -> "Scanner":
         rise_mm = rng.uniform(0.03, 0.095)
