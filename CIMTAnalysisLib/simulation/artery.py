@@ -114,7 +114,9 @@ def _calcium(grid: Grid, walls: Walls, rng: np.random.Generator) -> Map:
     li, far, near_li, near = (
         np.interp(grid.x, walls.x_mm, curve) for curve in (walls.li, walls.plaque, walls.near_li, walls.near_plaque)
     )
-    inside = grid.below(li + 0.1) * (1 - grid.below(li + far)) + grid.below(near_li - near) * (1 - grid.below(near_li - 0.1))
+    inside = grid.below(li + 0.1) * (1 - grid.below(li + far)) + grid.below(near_li - near) * (
+        1 - grid.below(near_li - 0.1)
+    )
     return inside * np.clip(3 * (grid.texture(rng, (rng.uniform(1, 4), 0.8)) - rng.uniform(-0.3, 0.9)), 0, 1)
 
 

@@ -6,22 +6,19 @@ from typing import Any
 
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.evaluation.cubs import read_cubs
-from CIMTAnalysisLib.training.examples import (
-    LabelledPicture,
-    plaque_picture,
-    read_labels,
-    simulated_picture,
-    traced_picture,
-)
+from CIMTAnalysisLib.training.examples import LabelledPicture, read_labels
+from CIMTAnalysisLib.training.real_examples import plaque_picture, traced_picture
 from CIMTAnalysisLib.training.samples import SampleSource
+from CIMTAnalysisLib.training.simulated_examples import simulated_picture
 
 Recipe = dict[str, Any]
 """The content of a recipe's TOML file."""
 PictureSources = list[SampleSource[LabelledPicture]]
 
 
-def simulated_sources(count: int, seed: int) -> PictureSources:
-    return [SampleSource("simulated", str(n), partial(simulated_picture, (seed, n))) for n in range(count)]
+def simulated_sources(count: int, seed: int, **options: bool) -> PictureSources:
+    """The options are those of `simulated_picture`."""
+    return [SampleSource("simulated", str(n), partial(simulated_picture, (seed, n), **options)) for n in range(count)]
 
 
 def cyprus_sources(data: Path) -> PictureSources:
@@ -34,10 +31,17 @@ def cyprus_sources(data: Path) -> PictureSources:
 
 def plaque_sources(data: Path) -> PictureSources:
     """The pictures name no subject, so their labels group neighbouring ids into blocks that stand in for one."""
-    folder, second_pass = data_set_folder(data, "plaque"), read_labels("plaque_second_pass")
+    folder = data_set_folder(data, "plaque")
+    walls, walls_again, divider, divider_again = map(
+        read_labels, ("plaque", "plaque_second_pass", "divider", "divider_second_pass")
+    )
     return [
-        SampleSource(label["subject"], name, partial(plaque_picture, folder, label, second_pass[name]))
-        for name, label in read_labels("plaque").items()
+        SampleSource(
+            label["subject"],
+            name,
+            partial(plaque_picture, folder, (label, walls_again[name]), (divider[name], divider_again[name])),
+        )
+        for name, label in walls.items()
     ]
 
 

@@ -13,20 +13,21 @@ from CIMTAnalysisLib.evaluation.cubs import TracedPicture, read_cubs, subject_fo
 from CIMTAnalysisLib.geometry import polyline_distance
 from CIMTAnalysisLib.pipeline import Analyzer, Corrections, Options, Roi
 from CIMTAnalysisLib.pipeline.wall.roi import box_around
+from CIMTAnalysisLib.stages.default.interfaces import NEAR_WALL_EDGES
 from CIMTAnalysisLib.stages.models import ModelSet, load_models, write_description
 from CIMTAnalysisLib.stages.networks import Stage
 from CIMTAnalysisLib.training.data_sets import simulated_sources
 from CIMTAnalysisLib.training.default.interfaces import interface_plan, interface_samples
 from CIMTAnalysisLib.training.default.schedule import Schedule
-from CIMTAnalysisLib.training.examples import traced_picture
 from CIMTAnalysisLib.training.export import copy_network
 from CIMTAnalysisLib.training.loop import fit
+from CIMTAnalysisLib.training.real_examples import traced_picture
 from CIMTAnalysisLib.training.samples import SampleSource, cut_samples
 from CIMTAnalysisLib.training.workspace import open_workspace
 
 RATE = 4e-4
-BATCH = {"traced": 8, "simulated": 8}
-"""Simulated walls stay in every batch, so that the network keeps the thicknesses that the folder lacks."""
+BATCH = {"traced": 4, "simulated": 4}
+"""Pairs of strips. Simulated walls stay in every batch, so that the network keeps thicknesses that the folder lacks."""
 TEST_FOLDS = 5
 """One subject in this many is held out for the test."""
 
@@ -70,10 +71,13 @@ def tune_sets(
     if start.method_name != "default":
         raise CimtError(f"{start.name} follows the paper and is retrained from its recipe, not fine-tuned.", "models")
     traced = [SampleSource(picture.subject, picture.id, partial(traced_picture, picture)) for picture in pictures]
+    # The near wall keeps the convention that the set was trained to, so that its diameters do not move.
+    convention = {key: value for key, value in start.parameters.items() if key == NEAR_WALL_EDGES}
+    simulated = simulated_sources(steps + 4, 2, close_up=True, trailing_edges=bool(convention))
     with TemporaryDirectory() as scratch, open_workspace(Path(scratch), jobs) as workspace:
         pools = {
-            "traced": cut_samples(workspace, "traced", traced, interface_samples, max(2 * steps // len(traced), 1), 0),
-            "simulated": cut_samples(workspace, "simulated", simulated_sources(steps + 4, 2), interface_samples, 1, 0),
+            "traced": cut_samples(workspace, "traced", traced, interface_samples, max(steps // len(traced), 1), 0),
+            "simulated": cut_samples(workspace, "simulated", simulated, interface_samples, 1, 0),
         }
         for out, held_out in sets.items():
             plan = partial(interface_plan, Schedule(steps, RATE, BATCH), pools, start.folder, held_out)
@@ -81,7 +85,9 @@ def tune_sets(
             for stage in (Stage.FRAMES, Stage.ROI):
                 copy_network(stage, start.folder, out)
             seen = {*start.parameters.get("trained_on", ()), *({p.subject for p in pictures} - set(held_out))}
-            write_description(out, out.name, "default", {"trained_on": sorted(seen), "tuned_from": start.name})
+            write_description(
+                out, out.name, "default", convention | {"trained_on": sorted(seen), "tuned_from": start.name}
+            )
 
 
 def _error_mm(picture: TracedPicture, models: ModelSet) -> float:

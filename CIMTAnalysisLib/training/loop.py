@@ -23,7 +23,8 @@ class TrainingPlan:
 
     stage: Stage
     network: nn.Module
-    optimiser: torch.optim.Optimizer
+    optimisers: Sequence[torch.optim.Optimizer]
+    """Each updates its own part of the weights."""
     rates: Sequence[float]
     """The learning rate of each step."""
     batch: Callable[[int], Sequence[Tensor]]
@@ -43,12 +44,13 @@ def fit(make_plan: Callable[[], TrainingPlan], out: Path, checkpoint: Path, seed
     """
     torch.manual_seed(seed)
     plan, device = make_plan(), torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    network, optimiser, steps, done = plan.network, plan.optimiser, len(plan.rates), 0
+    network, optimisers, steps, done = plan.network, plan.optimisers, len(plan.rates), 0
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     if checkpoint.exists():
         saved = torch.load(checkpoint, device, weights_only=True)
         network.load_state_dict(saved["network"])
-        optimiser.load_state_dict(saved["optimiser"])
+        for optimiser, state in zip(optimisers, saved["optimisers"], strict=True):
+            optimiser.load_state_dict(state)
         done = saved["steps"]
     losses, saved_at = [], time.monotonic()
     for step in range(done, steps):
@@ -57,19 +59,18 @@ def fit(make_plan: Callable[[], TrainingPlan], out: Path, checkpoint: Path, seed
         with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
             output = network(inputs.contiguous(memory_format=torch.channels_last))
         loss = plan.loss(output.float(), *labels)
-        optimiser.zero_grad()
+        network.zero_grad()
         loss.backward()
         # A gradient that is not finite stops the run here, before it can spoil a checkpoint.
         nn.utils.clip_grad_norm_(network.parameters(), plan.max_gradient_norm, error_if_nonfinite=True)
-        for group in optimiser.param_groups:
-            group["lr"] = plan.rates[step]
-        optimiser.step()
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = plan.rates[step]
+            optimiser.step()
         losses.append(loss.item())
         if time.monotonic() - saved_at > CHECKPOINT_INTERVAL_S or step + 1 == steps:
+            states = [optimiser.state_dict() for optimiser in optimisers]
             with replacing(checkpoint) as file:
-                torch.save(
-                    {"network": network.state_dict(), "optimiser": optimiser.state_dict(), "steps": step + 1}, file
-                )
+                torch.save({"network": network.state_dict(), "optimisers": states, "steps": step + 1}, file)
             log.info("%s: step %d of %d, loss %.3f", checkpoint.stem, step + 1, steps, sum(losses) / len(losses))
             losses, saved_at = [], time.monotonic()
     save_network(network.half() if plan.half_precision else network, plan.batch(0)[0][:1], out, plan.stage)

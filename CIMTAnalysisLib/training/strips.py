@@ -1,21 +1,25 @@
 """Straightened walls with a label for each column, from which the interface networks of both methods learn."""
 
+from collections.abc import Sequence
 from enum import IntEnum
 
 import cv2
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
-from CIMTAnalysisLib.clip import Picture
 from CIMTAnalysisLib.geometry import Floats, at_columns
 from CIMTAnalysisLib.simulation.noise import wander
 from CIMTAnalysisLib.stages.interfaces.strip import COLUMN_MM, ROWS, Strip, Wall, cut_strip
 from CIMTAnalysisLib.training.examples import LabelKind, LabelledPicture
+from CIMTAnalysisLib.training.looks import with_marks
+from CIMTAnalysisLib.training.samples import Samples, make_samples
 
 COLUMNS = 96
+_ALONG_MM = (np.arange(COLUMNS) - COLUMNS / 2) * COLUMN_MM
 
 
 class StripLabel(IntEnum):
-    """The rows of a sample's labels, which have a value for each column. NaN is 'not known'."""
+    """The rows of a strip's labels, which have a value for each column. NaN means that the value is not known."""
 
     LI = 0
     MA = 1
@@ -24,71 +28,77 @@ class StripLabel(IntEnum):
     KIND = 4
 
 
-def labelled_strips(
-    example: LabelledPicture, marked: Picture, rng: np.random.Generator
-) -> list[tuple[Picture, np.ndarray]]:
-    height, width = marked.shape
-    if example.far_px is None:
+def labelled_strips(looks: Sequence[LabelledPicture], walls: Sequence[Wall], rng: np.random.Generator) -> list[Samples]:
+    """A sample for each of `walls`, and at times one of a place without a wall.
+
+    `looks` are pictures of one artery. A sample holds a strip from each of them, all over the same columns.
+    """
+    first, (height, width) = looks[0], looks[0].picture.shape
+    places: list[tuple[Floats, float, Wall | None]] = []
+    if first.far_px is None:
         level = np.column_stack([[0, width], rng.uniform(0.1, 0.9) * height + rng.normal(0, 0.04 * height, 2)])
-        return [_no_wall(example, marked, level, rng)]
-    samples = []
-    if example.li_px is not None and example.ma_px is not None and np.isfinite(example.ma_px[:, 1]).any():
-        samples += [_wall(example, marked, example.li_px, example.ma_px, Wall.FAR, rng) for _ in range(2)]
-    near_share = 0.7 if example.kind is LabelKind.EXACT else 0.35
-    if example.near_li_px is not None and example.near_px is not None and rng.random() < near_share:
-        samples.append(_wall(example, marked, example.near_li_px, example.near_px, Wall.NEAR, rng))
-    if rng.random() < 0.3:
+        places.append((level, rng.uniform(0, width), None))
+    elif rng.random() < 0.3:
         # A vein's far wall lies just above the artery's near wall, and is the likeliest thing to be mistaken.
-        above = example.near_px is not None and rng.random() < 0.6
-        course, away_mm = (example.near_px, -rng.uniform(0, 3)) if above else (example.far_px, rng.uniform(4.5, 10))
-        samples.append(_no_wall(example, marked, np.add(course, (0, away_mm / example.spacing_mm[1])), rng))  # type: ignore[arg-type]
+        course, away_mm = first.far_px, rng.uniform(4.5, 10)
+        if first.near_px is not None and rng.random() < 0.6:
+            course, away_mm = first.near_px, -rng.uniform(0, 3)
+        x_px = rng.uniform(*course[[0, -1], 0])
+        # Beside the ICA lies the ECA, whose walls are real ones.
+        if first.divider_px is None:
+            places.append((np.add(course, (0, away_mm / first.spacing_mm[1])), x_px, None))
+    for wall in walls:
+        if (label := first.walls.get(wall)) and label.known.any() and (along := first.course_px(wall)) is not None:
+            places.append((along, rng.choice(label.ma_px[label.known, 0]), wall))
+
+    marked, samples = [with_marks(look, rng) for look in looks], []
+    for course, x_px, on_wall in places:
+        course = _piece(course, x_px, first.spacing_mm[0], rng)
+        pixels, labels = [], []
+        for look, picture in zip(looks, marked, strict=True):
+            guide = course + np.column_stack([0 * _ALONG_MM, _guide_error_mm(rng) / look.spacing_mm[1]])
+            pixels.append(cut_strip(picture, guide, look.spacing_mm, on_wall or Wall.FAR).pixels)
+            labels.append(_labels(look, guide, on_wall))
+        samples.append(make_samples(pixels=np.array([pixels]), labels=np.array([labels], np.float32)))
     return samples
 
 
-def _wall(
-    example: LabelledPicture, marked: Picture, li_px: Floats, ma_px: Floats, wall: Wall, rng: np.random.Generator
-) -> tuple[Picture, np.ndarray]:
-    course = example.far_px if wall is Wall.FAR else example.near_px
-    assert course is not None
-    guide = _guide(course, rng.choice(ma_px[np.isfinite(ma_px[:, 1]), 0]), example, rng)
-    strip = cut_strip(marked, guide, example.spacing_mm, wall)
-    rows = np.array([strip.to_rows(li_px), strip.to_rows(ma_px)])
-    rows[:, ~((rows > 1) & (rows < ROWS - 3)).all(axis=0)] = np.nan
-    visible = _visibility(cut_strip(example.picture, guide, example.spacing_mm, wall), rows)
-    if example.kind is LabelKind.TRACED:
-        # It could be traced before it was augmented, so the benefit of the doubt goes to the wall.
-        visible = np.where(np.isfinite(rows[0]), np.where(visible == 0, np.nan, 1), np.nan)
-    visible[strip.pixels.max(axis=0) == 0] = 0
-    return strip.pixels, _labels(rows, visible, wall, example.kind)
-
-
-def _no_wall(
-    example: LabelledPicture, marked: Picture, course: Floats, rng: np.random.Generator
-) -> tuple[Picture, np.ndarray]:
-    guide = _guide(course, rng.uniform(*course[[0, -1], 0]), example, rng)
-    pixels = cut_strip(marked, guide, example.spacing_mm).pixels
-    return pixels, _labels(np.full((2, COLUMNS), np.nan), np.zeros(COLUMNS), Wall.FAR, example.kind)
-
-
-def _labels(rows: Floats, visible: Floats, wall: Wall, kind: LabelKind) -> np.ndarray:
-    return np.vstack([rows, visible, np.full(COLUMNS, wall), np.full(COLUMNS, kind)]).astype(np.float32)
-
-
-def _guide(course_px: Floats, near_x_px: float, example: LabelledPicture, rng: np.random.Generator) -> Floats:
-    """A guide as the survey or a user's box would give it: near the wall, but not on it."""
-    x_mm = (np.arange(COLUMNS) - COLUMNS / 2) * COLUMN_MM
-    reach_px = 0.8 * x_mm[-1] / example.spacing_mm[0]
+def _piece(course_px: Floats, near_x_px: float, x_mm: float, rng: np.random.Generator) -> Floats:
+    """A strip's length of a wall's course. It is smoothed, as stage 2 smooths the step at a flow divider."""
+    reach_px = 0.8 * _ALONG_MM[-1] / x_mm
     first, last = course_px[0, 0] + reach_px, course_px[-1, 0] - reach_px
     middle_px = np.clip(near_x_px, min(first, last), max(first, last)) + rng.normal(0, 0.1 * reach_px)
-    guide = at_columns(course_px, middle_px + x_mm / example.spacing_mm[0])
-    sloppiness = rng.choice([0.4, 0.4, 1, 2])
-    off_mm = rng.normal(0, 0.35) + rng.normal(0, 0.025) * x_mm + rng.uniform(0, 0.15) * wander(rng, x_mm, 14)
-    guide[:, 1] += sloppiness * off_mm / example.spacing_mm[1]
-    return guide
+    piece = at_columns(course_px, middle_px + _ALONG_MM / x_mm)
+    piece[:, 1] = gaussian_filter1d(piece[:, 1], 0.6 / COLUMN_MM, mode="nearest")
+    return piece
+
+
+def _guide_error_mm(rng: np.random.Generator) -> Floats:
+    """Stage 2, or a user's box, gives a guide that is near the wall but not on it."""
+    off_mm = rng.normal(0, 0.35) + rng.normal(0, 0.025) * _ALONG_MM + rng.uniform(0, 0.15) * wander(rng, _ALONG_MM, 14)
+    return rng.choice([0.4, 0.4, 1, 2]) * off_mm
+
+
+def _labels(example: LabelledPicture, guide_px: Floats, wall: Wall | None) -> Floats:
+    labels = np.zeros((len(StripLabel), COLUMNS))
+    labels[[StripLabel.LI, StripLabel.MA]], labels[StripLabel.WALL] = np.nan, wall or Wall.FAR
+    if wall is None:
+        return labels
+    label, strip = example.walls[wall], cut_strip(example.picture, guide_px, example.spacing_mm, wall)
+    rows = np.array([strip.to_rows(label.li_px), strip.to_rows(label.ma_px)])
+    rows[:, ~((rows > 1) & (rows < ROWS - 3)).all(axis=0)] = np.nan
+    kind = np.interp(strip.x_px, label.li_px[:, 0], np.broadcast_to(label.kind, len(label.li_px))).round()
+    visible = _visibility(strip, rows)
+    # A person's points may miss the edges, so a lack of contrast at them does not show that the wall is hidden.
+    visible[(kind == LabelKind.TRACED) & np.isfinite(rows[0]) & np.isnan(visible)] = 1
+    visible[np.isin(kind, [LabelKind.TRACED, LabelKind.OUTLINED]) & (visible == 0)] = np.nan
+    visible[strip.pixels.max(axis=0) == 0] = 0
+    labels[[StripLabel.LI, StripLabel.MA, StripLabel.VISIBLE, StripLabel.KIND]] = *rows, visible, kind
+    return labels
 
 
 def _visibility(strip: Strip, rows: Floats) -> Floats:
-    """1 where both edges stand out from the lumen's noise, 0 where one does not, NaN between."""
+    """1 where both edges stand out from the lumen's noise, 0 where one does not, and NaN where that is doubtful."""
     columns = np.arange(COLUMNS)
 
     def band(interface: int, first: int, last: int) -> Floats:

@@ -16,7 +16,8 @@ from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.stages.models import load_models
 from CIMTAnalysisLib.stages.networks import Stage
 from CIMTAnalysisLib.training import loop
-from CIMTAnalysisLib.training.default.schedule import learning_rates, make_optimiser
+from CIMTAnalysisLib.training.default.optimisers import make_optimisers
+from CIMTAnalysisLib.training.default.schedule import learning_rates
 from CIMTAnalysisLib.training.default.unet import UNet
 from CIMTAnalysisLib.training.export import read_weights
 from CIMTAnalysisLib.training.recipe import WORK_FOLDER, read_recipe, train_recipe
@@ -35,7 +36,7 @@ def train_small(folder, drawn, stop_at=None):
 
     def plan():
         network, loss = UNet((4, 4), 1), torch.nn.functional.mse_loss
-        return loop.TrainingPlan(Stage.ROI, network, make_optimiser(network), learning_rates(0.01, 6), batch, loss)
+        return loop.TrainingPlan(Stage.ROI, network, make_optimisers(network), learning_rates(0.01, 6), batch, loss)
 
     folder.mkdir(exist_ok=True)
     loop.fit(plan, folder, folder / "checkpoint", 1)

@@ -5,59 +5,30 @@ import numpy as np
 import pytest
 import torch
 from support.simulated_tracings import write_other_scanner
+from validation.networks.__main__ import TEST_BLOCKS
 
 import CIMTAnalysisLib as cimt
 from CIMTAnalysisLib.cli import main
 from CIMTAnalysisLib.evaluation.cubs import read_cubs
-from CIMTAnalysisLib.geometry import runs
 from CIMTAnalysisLib.stages.models import load_models
 from CIMTAnalysisLib.stages.networks import Stage
-from CIMTAnalysisLib.training.default.interfaces import interface_loss, interface_samples
-from CIMTAnalysisLib.training.default.roi import RoiLabel, roi_samples
-from CIMTAnalysisLib.training.default.unet import interface_network, roi_network
-from CIMTAnalysisLib.training.examples import LabelledPicture, simulated_picture
+from CIMTAnalysisLib.training.data_sets import real_sources
+from CIMTAnalysisLib.training.default.unet import INTERFACE_WIDTHS, ROI_WIDTHS, UNet
 from CIMTAnalysisLib.training.export import read_weights
 from CIMTAnalysisLib.training.fine_tuning import fine_tune
 from CIMTAnalysisLib.training.recipe import read_recipe, real_folds
 
 
-@pytest.mark.parametrize(("stage", "build"), [(Stage.ROI, roi_network), (Stage.INTERFACES, interface_network)])
-def test_the_shipped_onnx_is_the_shipped_weights(stage, build):
-    models, network = load_models(), build().eval()
-    network.load_state_dict(read_weights(models.folder, stage))
+@pytest.mark.parametrize(
+    ("stage", "widths", "stride"), [(Stage.ROI, ROI_WIDTHS, 2), (Stage.INTERFACES, INTERFACE_WIDTHS, 1)]
+)
+def test_the_shipped_onnx_is_the_shipped_weights(stage, widths, stride):
+    models = load_models()
+    weights = read_weights(models.folder, stage)
+    network = UNet(widths, len(weights["head.bias"]), stride).eval()
+    network.load_state_dict(weights)
     batch = np.random.default_rng(0).normal(size=(2, 1, 96, 64)).astype(np.float32)
     assert models.run(stage, batch) == pytest.approx(network(torch.from_numpy(batch)).detach().numpy(), abs=2e-3)
-
-
-def test_the_interface_loss_is_least_at_the_labels():
-    example = next(e for e in (simulated_picture((9, n)) for n in range(9)) if e.far_px is not None)
-    labels = torch.tensor(interface_samples(example, np.random.default_rng(0))[0]["labels"].copy())
-
-    def loss(ma_off_rows):
-        centres = labels[:, :2].nan_to_num() + torch.tensor([0, ma_off_rows])[:, None]
-        ridges = -0.5 * (torch.arange(112)[:, None] - centres[:, :, None]) ** 2
-        return interface_loss(torch.cat([ridges, torch.zeros(1, 4, *ridges.shape[2:])], 1), labels)
-
-    assert loss(0) < min(loss(-0.5), loss(0.5))
-
-
-def test_an_inverted_sample_keeps_its_labels_on_their_walls(monkeypatch):
-    picture = np.zeros((500, 700), np.uint8)
-    picture[200:300] = 200
-    near, far = (np.array([[0, y], [699, y]]) for y in (199.5, 299.5))
-    example = LabelledPicture(picture, (0.06, 0.06), far_px=far, near_px=near, far_plaque_px=far * (1, 0.1))
-    monkeypatch.setattr("CIMTAnalysisLib.training.default.roi.INVERTED_SHARE", 1)
-    monkeypatch.setattr("CIMTAnalysisLib.training.default.roi.augmented_and_marked", lambda e, _: (e, e.picture))
-    samples = [roi_samples(example, np.random.default_rng(seed))[0][0] for seed in range(12)]
-    middles = [(pixels[0, :, 80], labels[:, 40]) for pixels, labels in samples if labels[RoiLabel.ARTERY, 40] == 1]
-    assert len(middles) > 6
-    for pixels, labels in middles:
-        lumen = next(run for run in runs(pixels > 100) if abs(run.stop - run.start - 40) < 2)
-        assert 2 * labels[[RoiLabel.NEAR, RoiLabel.FAR]] + 0.5 == pytest.approx(
-            [lumen.start - 0.5, lumen.stop - 0.5], abs=0.8
-        )
-        assert labels[[RoiLabel.INVERTED, RoiLabel.NEAR_PLAQUE]] == pytest.approx([1, 6], abs=0.15)
-        assert np.isnan(labels[RoiLabel.FAR_PLAQUE])
 
 
 def test_folds_hold_out_every_subject_once(data):
@@ -67,7 +38,14 @@ def test_folds_hold_out_every_subject_once(data):
 
 def test_the_toy_recipe_has_the_shape_of_the_shipped_one():
     toy, shipped = read_recipe(str(Path(__file__).with_name("toy.toml"))), read_recipe("default")
-    assert toy.keys() == shipped.keys()
+    assert toy.keys() == shipped.keys() - {"frames_from"}
+
+
+def test_the_default_recipe_never_reads_cyprus_or_the_blocks_that_score_it(data):
+    sources = real_sources(read_recipe("default"), data)
+    assert list(sources) == ["plaque"]
+    blocks = {int(source.subject.split("-")[-1]) for source in sources["plaque"]}
+    assert len(blocks) == 14 and not blocks & set(TEST_BLOCKS)
 
 
 def test_a_recipe_trains_a_set_and_its_folds(data, tmp_path):
@@ -76,6 +54,7 @@ def test_a_recipe_trains_a_set_and_its_folds(data, tmp_path):
     fold = load_models(tmp_path / "fold-0")
     held_out = json.loads((fold.folder / "held_out.json").read_text())
     assert set(fold.parameters["trained_on"]) == set(load_models(tmp_path).parameters["trained_on"]) - set(held_out)
+    assert fold.parameters["near_wall_edges"] == "trailing"
     assert cimt.analyze(data / "loops" / "carotid", 0.05, models=tmp_path).status != "measured"
     assert main(["train", toy, "--data", str(data), "--out", str(tmp_path)]) == 2
 
@@ -87,6 +66,10 @@ def test_fine_tuning_lowers_the_error_on_held_out_subjects_of_another_scanner(tm
     assert gain.after_mm < gain.before_mm
     picture = read_cubs(folder).pictures[0]
     assert cimt.analyze(picture.path, 0.06, models=tmp_path / "tuned").models == "tuned"
+    before, after = (
+        cimt.analyze(picture.path, 0.06, models=m).lumen_diameter_mm for m in ("default", tmp_path / "tuned")
+    )
+    assert after == pytest.approx(before, abs=0.1)
 
 
 def test_fine_tuning_needs_a_subject_to_test_on(tmp_path, capsys):

@@ -13,8 +13,10 @@ import numpy as np
 from CIMTAnalysisLib.clip import Clip
 from CIMTAnalysisLib.evaluation.model_sets import ScoredModels
 from CIMTAnalysisLib.pipeline import analyze
+from CIMTAnalysisLib.stages.interfaces.strip import Wall
 from CIMTAnalysisLib.stages.roi.plaque import MAX_THICKNESS_MM, MIN_LENGTH_MM
-from CIMTAnalysisLib.training.examples import plaque_picture, read_labels
+from CIMTAnalysisLib.training.data_sets import plaque_sources
+from CIMTAnalysisLib.training.real_examples import mask_edges
 
 
 def outcomes(example, models):
@@ -27,8 +29,8 @@ def outcomes(example, models):
     yield "measured", result.status == "measured"
     yield "taken to be upside down", "upside_down" in result.reason_codes
     yield "measured when turned upside down", inverted.status == "measured"
-    x_mm, y_mm = example.spacing_mm
-    heights_mm = {"far": example.far_plaque_px[:, 1] * y_mm, "near": example.near_plaque_px[:, 1] * y_mm}
+    x_mm, x_px = example.spacing_mm[0], np.arange(example.picture.shape[1], dtype=float)
+    heights_mm = {wall.name.lower(): mask_edges(example, wall, x_px)[1] for wall in Wall}
     for wall, height_mm in heights_mm.items():
         reported = [plaque.columns_px for plaque in result.plaques if plaque.wall == wall]
         if not np.any([*heights_mm.values()]):
@@ -43,10 +45,10 @@ def outcomes(example, models):
 
 
 def main(folds):
-    method, folder, counts = ScoredModels.of_folds(folds), Path(os.environ["CIMT_DATA"]) / "plaque", Counter()
-    for label in read_labels("plaque").values():
-        if label["view"] == "long":
-            counts.update(outcomes(plaque_picture(folder, label, label), method.models_for(label["subject"])))
+    method, counts = ScoredModels.of_folds(folds), Counter()
+    for source in plaque_sources(Path(os.environ["CIMT_DATA"])):
+        if (example := source.load()) and example.far_px is not None:
+            counts.update(outcomes(example, method.models_for(source.subject)))
     for question in sorted({question for question, _ in counts}):
         yes, total = counts[question, True], counts[question, True] + counts[question, False]
         print(f"{question}: {yes} of {total}, {yes / total:.0%}")

@@ -23,7 +23,7 @@ from CIMTAnalysisLib.geometry import arc_length, at_columns, fit_smooth
 from CIMTAnalysisLib.simulation.ecg_clips import ecg_test_clips
 from CIMTAnalysisLib.stages.frames.peaks import peak_frames
 from CIMTAnalysisLib.stages.interfaces.snakes import settle
-from CIMTAnalysisLib.stages.interfaces.strip import cut_strip
+from CIMTAnalysisLib.stages.interfaces.strip import Wall, cut_strip
 from CIMTAnalysisLib.stages.models import DESCRIPTION_FILE, load_models, write_description
 from CIMTAnalysisLib.stages.networks import Stage
 from CIMTAnalysisLib.stages.shin2016 import frames, roi
@@ -125,9 +125,10 @@ def roi_table(sets, name, examples):
 
 def interface_errors_um(example, models):
     """Of LI, of MA and of the thickness, over the middle 10 mm of the known wall, whose rough course is given."""
-    first, last = example.ma_px[[0, -1], 0]
+    label = example.walls[Wall.FAR]
+    first, last = label.ma_px[[0, -1], 0]
     x_px = np.clip((first + last) / 2 + np.linspace(-5, 5, 50) / example.spacing_mm[0], first, last)
-    truth = WallCurves(example.li_px, example.ma_px).at(np.linspace(x_px[0], x_px[-1], 50))
+    truth = WallCurves(label.li_px[label.known], label.ma_px[label.known]).at(np.linspace(x_px[0], x_px[-1], 50))
     guide = at_columns(truth.ma_px, truth.ma_px[:, 0])
     guide[:, 1] = fit_smooth(guide[:, 1], np.ones(len(guide)), 15)
     trace = settle(models.method.interface_maps([cut_strip(example.picture, guide, example.spacing_mm)])[0])
@@ -136,7 +137,7 @@ def interface_errors_um(example, models):
 
 
 def interface_table(sets, name, examples):
-    examples = [example for example in examples if example.ma_px is not None]
+    examples = [example for example in examples if Wall.FAR in example.walls]
     rows = []
     for size_mm, models in sorted(sets.items()):
         errors = np.array([interface_errors_um(example, models) for example in examples])

@@ -13,6 +13,11 @@ from CIMTAnalysisLib.stages.networks import Networks, Stage
 
 CHANNELS = {Wall.FAR: slice(0, 3), Wall.NEAR: slice(3, 6)}
 """For each wall: LI, MA, and whether the wall can be seen."""
+NEAR_WALL_EDGES = "near_wall_edges"
+"""A model set's parameter. It is "trailing" if the near wall is traced at the trailing edges of its echoes.
+
+The sets of release 0.1.0 lack it. They trace the near wall where its echoes begin, about 0.2 mm further out.
+"""
 FAINT_GREY = 4.0
 """The network can follow an intima that is only a few grey levels bright, but a reader could not check it there."""
 WHITE_GREY, CLIPPED_GREY = 240, 50

@@ -29,6 +29,13 @@ class Channel(IntEnum):
     INVERTED = 4
     """Inside the vessel, the probability that the skin is at the bottom of the picture."""
     PLAQUE = 5
+    """Wall that is thick enough to be plaque. It is the last channel of the networks of release 0.1.0."""
+    ICA = 6
+    """The part of the vessel that lies past the end of the bulb."""
+    DIVIDER = 7
+    """A spot on the flow divider's tip, if both branches are in view."""
+    OUTLINE = 8
+    """All of a thickened piece of wall, out to where the wall is normal again."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from CIMTAnalysisLib.stages.frames.ecg.r_peaks import OUTPUT_STEP_PX
 from CIMTAnalysisLib.stages.frames.ecg.strip import REACH_PX, VIEW_COUNT, network_input
 from CIMTAnalysisLib.stages.networks import Stage
-from CIMTAnalysisLib.training.default.schedule import learning_rates, make_optimiser
+from CIMTAnalysisLib.training.default.optimisers import make_optimisers
+from CIMTAnalysisLib.training.default.schedule import learning_rates
 from CIMTAnalysisLib.training.loop import TrainingPlan
 from CIMTAnalysisLib.training.samples import SamplePool, Samples
 
@@ -58,7 +59,7 @@ def frames_plan(recipe: FramesRecipe, pool: SamplePool) -> TrainingPlan:
     network, crops = FramesNetwork(), _Crops(pool.read())
     rates = learning_rates(recipe.learning_rate, recipe.steps)
     return TrainingPlan(
-        Stage.FRAMES, network, make_optimiser(network), rates, lambda _: crops.draw(recipe.batch_size), _loss
+        Stage.FRAMES, network, make_optimisers(network), rates, lambda _: crops.draw(recipe.batch_size), _loss
     )
 
 

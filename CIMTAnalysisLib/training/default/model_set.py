@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from CIMTAnalysisLib.simulation.ecg import mitbih_records
+from CIMTAnalysisLib.stages.default.interfaces import NEAR_WALL_EDGES
 from CIMTAnalysisLib.stages.models import load_models, write_description
 from CIMTAnalysisLib.stages.networks import Stage
-from CIMTAnalysisLib.training.data_sets import Recipe, data_set_folder, real_sources, simulated_sources
+from CIMTAnalysisLib.training.data_sets import PictureSources, Recipe, data_set_folder, real_sources, simulated_sources
 from CIMTAnalysisLib.training.default.ecg_strips import ecg_samples, random_ecg_clip
 from CIMTAnalysisLib.training.default.frames import FramesRecipe, frames_plan
 from CIMTAnalysisLib.training.default.interfaces import interface_plan, interface_samples
@@ -31,7 +32,7 @@ def parameters(recipe: Recipe) -> dict[str, Any]:
         for phase in ("simulated", "mixed"):
             for data_set in Schedule(**recipe[stage][phase]).batch:
                 int(recipe["samples"][data_set])
-    return {}
+    return {NEAR_WALL_EDGES: "trailing"}
 
 
 def train_frames(recipe: Recipe, data: Path, out: Path, workspace: TrainingWorkspace) -> None:
@@ -47,9 +48,8 @@ def train_walls(recipe: Recipe, data: Path, sets: Mapping[Path, Collection[str]]
     seed, samples, teacher = recipe["seed"], recipe["samples"], next(iter(sets)) / "simulated"
     pools: dict[Stage, dict] = {stage: {} for stage in _PLANS}
 
-    def cut(name: str, sources: list) -> None:
-        for stage, cutter in _CUTTERS.items():
-            pools[stage][name] = cut_samples(workspace, f"{stage}-{name}", sources, cutter, samples[name], seed)
+    def cut(stage: Stage, name: str, sources: PictureSources) -> None:
+        pools[stage][name] = cut_samples(workspace, f"{stage}-{name}", sources, _CUTTERS[stage], samples[name], seed)
 
     def fit_all(phase: str, sets: Mapping[Path, Collection[str]], start: Path | None) -> None:
         workspace.run_all(
@@ -64,11 +64,17 @@ def train_walls(recipe: Recipe, data: Path, sets: Mapping[Path, Collection[str]]
             for stage, plan in _PLANS.items()
         )
 
-    cut("simulated", simulated_sources(samples["simulated_pictures"], seed))
+    for stage in _PLANS:
+        cut(
+            stage,
+            "simulated",
+            simulated_sources(samples["simulated_pictures"], seed, close_up=stage is Stage.INTERFACES),
+        )
     fit_all("simulated", {teacher: ()}, None)
-    write_description(teacher, teacher.name, "default")
+    write_description(teacher, teacher.name, "default", parameters(recipe))
     for name, sources in real_sources(recipe, data).items():
-        cut(name, [replace(source, load=partial(_taught, teacher, source.load)) for source in sources])
+        for stage in _PLANS:
+            cut(stage, name, [replace(source, load=partial(_taught, teacher, source.load)) for source in sources])
     fit_all("mixed", sets, teacher)
 
 

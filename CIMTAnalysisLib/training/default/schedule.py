@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from CIMTAnalysisLib.training.samples import Samples, as_tensors
 
 WARM_UP_SHARE = 0.05
-WEIGHT_DECAY = 0.05
 
 
 @dataclass(frozen=True)
@@ -29,10 +28,6 @@ class Schedule:
 def learning_rates(peak: float, steps: int) -> list[float]:
     """They rise briefly to the peak, and then fall in a straight line to zero."""
     return np.interp((np.arange(steps) + 0.5) / steps, [0, WARM_UP_SHARE, 1], [0, peak, 0]).tolist()
-
-
-def make_optimiser(network: nn.Module) -> torch.optim.Optimizer:
-    return torch.optim.AdamW(network.parameters(), weight_decay=WEIGHT_DECAY)
 
 
 def mirror_half(*tensors: Tensor) -> list[Tensor]:

@@ -10,16 +10,20 @@ from torch import nn
 from CIMTAnalysisLib.stages.default.interfaces import CHANNELS
 from CIMTAnalysisLib.stages.default.overview import MAP_STRIDE, Channel
 from CIMTAnalysisLib.stages.networks import Stage
+from CIMTAnalysisLib.training.default.optimisers import make_optimisers
 from CIMTAnalysisLib.training.default.schedule import (
     Schedule,
     learning_rates,
-    make_optimiser,
     mirror_half,
     new_grey_maps,
 )
 from CIMTAnalysisLib.training.export import read_weights
 from CIMTAnalysisLib.training.loop import TrainingPlan
 from CIMTAnalysisLib.training.samples import SamplePool
+
+ROI_WIDTHS = (24, 40, 64, 80, 80)
+INTERFACE_WIDTHS = (16, 32, 48, 64, 64)
+"""Fine-tuning loads the weights of earlier releases, so the interface network must keep its shape."""
 
 
 def _conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
@@ -49,11 +53,11 @@ class UNet(nn.Module):
 
 
 def roi_network() -> UNet:
-    return UNet((24, 40, 64, 80, 80), len(Channel), MAP_STRIDE)
+    return UNet(ROI_WIDTHS, len(Channel), MAP_STRIDE)
 
 
 def interface_network() -> UNet:
-    return UNet((16, 32, 48, 64, 64), max(channels.stop for channels in CHANNELS.values()))
+    return UNet(INTERFACE_WIDTHS, max(channels.stop for channels in CHANNELS.values()))
 
 
 def unet_plan(
@@ -76,4 +80,4 @@ def unet_plan(
         return [prepare(new_grey_maps(pixels)).flatten(0, 1)[:, None], *labels]
 
     rates = learning_rates(schedule.rate, schedule.steps)
-    return TrainingPlan(stage, network, make_optimiser(network), rates, batch, loss, max_gradient_norm=2.0)
+    return TrainingPlan(stage, network, make_optimisers(network), rates, batch, loss, max_gradient_norm=2.0)

@@ -57,7 +57,7 @@ def patch_plan(
 
     # The weights are rounded because the three large networks then compress to about half their size.
     return TrainingPlan(
-        stage, network, MomentumDescent(network.parameters()), rates, batch, cross_entropy, half_precision=True
+        stage, network, [MomentumDescent(network.parameters())], rates, batch, cross_entropy, half_precision=True
     )
 
 

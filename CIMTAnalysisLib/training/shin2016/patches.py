@@ -16,10 +16,11 @@ from CIMTAnalysisLib.stages.interfaces.strip import Wall
 from CIMTAnalysisLib.stages.shin2016 import interfaces, roi
 from CIMTAnalysisLib.stages.shin2016.wavelets import ACCUMULATED, MAX_SHIFT_PX, binarised, cursor_differences
 from CIMTAnalysisLib.stages.shin2016.windows import windows
-from CIMTAnalysisLib.training.augment import augmented_and_marked
-from CIMTAnalysisLib.training.examples import LabelKind, LabelledPicture
+from CIMTAnalysisLib.training.examples import LabelledPicture
+from CIMTAnalysisLib.training.looks import another_look, with_marks
 from CIMTAnalysisLib.training.samples import Samples, make_samples
 from CIMTAnalysisLib.training.strips import StripLabel, labelled_strips
+from CIMTAnalysisLib.training.warps import reshaped
 
 UNUSED = -1
 BLACK_CURSORS = ("still-black", "sweep-black", "sweep-gap")
@@ -70,8 +71,9 @@ def wavelet_classes(moments: NDArray, r_moments: Floats) -> NDArray[np.int_]:
 
 
 def roi_patches(original: LabelledPicture, rng: np.random.Generator, patch_mm: float) -> list[Samples]:
-    example, marked = augmented_and_marked(original, rng)
-    if example.kind is not LabelKind.EXACT and rng.random() < 0.05:
+    example = another_look(reshaped(original, rng), rng)
+    marked = with_marks(example, rng)
+    if not example.is_simulated and rng.random() < 0.05:
         # Turned on its side, a real picture has real texture and no artery lengthwise.
         marked = np.ascontiguousarray(marked.T)
         example = LabelledPicture(marked, example.spacing_mm)
@@ -111,18 +113,17 @@ def roi_classes(example: LabelledPicture, x_px: Floats, y_px: Floats) -> tuple[N
         on_wall &= in_common & (ROI_FROM_BULB_MM[0] <= from_bulb_mm) & (from_bulb_mm <= ROI_FROM_BULB_MM[1])
     elif example.bulb_side is None:
         # It is not known where the bulb is, so only a stretch that a reader traced is surely an ROI.
-        on_wall &= example.ma_px is not None and (example.ma_px[0, 0] <= x_px) & (x_px <= example.ma_px[-1, 0])
+        traced = example.walls.get(Wall.FAR)
+        on_wall &= traced is not None and (traced.ma_px[0, 0] <= x_px) & (x_px <= traced.ma_px[-1, 0])
     classes[on_wall] = roi.ROI
     return classes, from_wall_mm
 
 
 def interface_patches(original: LabelledPicture, rng: np.random.Generator, patch_mm: float) -> list[Samples]:
-    example, marked = augmented_and_marked(original, rng)
     scale = interfaces.strip_scale(patch_mm)
     made = []
-    for pixels, labels in labelled_strips(example, marked, rng):
-        if labels[StripLabel.WALL, 0] != Wall.FAR:
-            continue
+    for sample in labelled_strips([another_look(reshaped(original, rng), rng)], [Wall.FAR] * 2, rng):
+        pixels, labels = sample["pixels"][0, 0], sample["labels"][0, 0]
         picture = interfaces.resampled_strip(pixels, patch_mm)
         columns, rows = (np.arange(count) / factor for count, factor in zip(picture.shape[::-1], scale, strict=True))
         # Cutting from every column of a much enlarged strip would only repeat patches.

@@ -1,0 +1,124 @@
+"""Plaque, walls and segments on the plaque pictures, against their masks and their model-labelled landmarks."""
+
+import numpy as np
+from skimage.draw import polygon2mask
+from validation.networks.reading import MIN_SEEN_MM, find_artery, mean_where, trace_wall
+
+from CIMTAnalysisLib.clip import Region
+from CIMTAnalysisLib.geometry import depth_within
+from CIMTAnalysisLib.stages.default.outlines import MIN_CORE_MM, find_outlines
+from CIMTAnalysisLib.stages.default.overview import Channel, make_overview, overview_maps
+from CIMTAnalysisLib.stages.default.segments import find_bulb_end
+from CIMTAnalysisLib.stages.interfaces.strip import COLUMN_MM, Wall
+from CIMTAnalysisLib.training.real_examples import mask_edges
+
+SEGMENT_MM = 10.0
+IN_VIEW_MM = 5.0
+SAME_WALL_MM = 1.5
+
+
+def score_picture(example, models):
+    """Pairs of a table's name and a row for it. A picture in which no artery is found misses everything."""
+    picture, spacing_mm = example.picture, example.spacing_mm
+    artery = find_artery(picture, spacing_mm, models)
+    overview = make_overview(picture, Region(0, 0, *picture.shape[::-1], spacing_mm))
+    maps = overview_maps(overview, models)
+    for row in wall_rows(example, artery, models):
+        yield "mask_walls", row
+    if example.bulb_side is not None:
+        side, error_mm = artery.bulb_side if artery else 0, np.nan
+        if side and side == example.bulb_side:
+            error_mm = abs(artery.bulb_x_px - example.bulb_px[0, 0]) * spacing_mm[0]
+        yield "bulbs", {"labelled_side": example.bulb_side, "side": side, "error_mm": error_mm}
+    if len(maps) == len(Channel):
+        yield "plaque", plaque_row(example, find_outlines(overview, maps, artery, 0) if artery else [])
+        for row in segment_rows(example, artery, artery and find_bulb_end(overview, maps, artery)):
+            yield "segments", row
+
+
+def plaque_row(example, outlines):
+    mask, found = example.plaque > 0, np.zeros(example.plaque.shape, bool)
+    for outline in outlines:
+        if outline.core_mm >= MIN_CORE_MM:
+            found |= polygon2mask(mask.shape, outline.outline_px[:, ::-1])
+    x_px = np.arange(mask.shape[1], dtype=float)
+    return {
+        "mask_mm": max(mask_edges(example, wall, x_px)[1].max() for wall in Wall),
+        "core_mm": max((outline.core_mm for outline in outlines), default=0),
+        "reported": found.any(),
+        "found": (found & mask).any(),
+        "dice": 2 * (found & mask).sum() / max(found.sum() + mask.sum(), 1),
+    }
+
+
+def wall_rows(example, artery, models):
+    """The traced thickness less the mask's, wherever a mask outlines the near wall, or the far wall in each segment."""
+    x_px = np.arange(0, example.picture.shape[1], COLUMN_MM / example.spacing_mm[0])
+    segments = labelled_segments(example, x_px)
+    sites = {"near wall": (Wall.NEAR, True), "bulb": (Wall.FAR, segments["bulb"]), "cca": (Wall.FAR, segments["cca"])}
+    traces = {
+        wall: trace_wall(example.picture, artery, models, wall) for wall in Wall if artery and example.plaque.any()
+    }
+    for site, (wall, columns) in sites.items():
+        mask, _ = mask_edges(example, wall, x_px)
+        outlined = mask.known & columns
+        if outlined.sum() * COLUMN_MM < MIN_SEEN_MM:
+            continue
+        li_mm = ma_mm = clarity = np.nan
+        if artery:
+            trace = traces[wall]
+            li, ma = (depth_within(curve, x_px) for curve in (trace.li_px, trace.ma_px))
+            counted, outwards_mm = outlined & np.isfinite(li) & trace.at(x_px).seen, wall * example.spacing_mm[1]
+            li_mm, ma_mm = (
+                mean_where((y - edge[:, 1]) * outwards_mm, counted) for y, edge in ((li, mask.li_px), (ma, mask.ma_px))
+            )
+            clarity = mean_where(trace.at(x_px).clarity, counted)
+        yield {"site": site, "error_mm": ma_mm - li_mm, "li_mm": li_mm, "ma_mm": ma_mm, "clarity": clarity}
+
+
+def labelled_segments(example, x_px):
+    """The columns that are labelled as each segment."""
+    on_wall, in_ica = (
+        np.isfinite(depth_within(example.far_px, x_px)),
+        np.interp(x_px, range(len(example.in_ica)), example.in_ica),
+    )
+    past_mm = np.full_like(x_px, -np.inf if example.bulb_side == 0 else np.nan)
+    if example.bulb_side:
+        past_mm = (x_px - example.bulb_px[0, 0]) * example.bulb_side * example.spacing_mm[0]
+    in_bulb = (past_mm > 0) & np.where(np.isnan(in_ica), past_mm < SEGMENT_MM, in_ica < 0.5)
+    return {"cca": on_wall & (past_mm < 0), "bulb": on_wall & in_bulb, "ica": on_wall & (in_ica > 0.5)}
+
+
+def found_segments(artery, end):
+    """The columns of the artery that an ROI would cover in each segment, as the protocol `mannheim` places it."""
+    x_mm = artery.far_px[:, 0] * artery.spacing_mm[0]
+    segments = dict.fromkeys(("bulb", "ica"), np.zeros(len(x_mm), bool)) | {"cca": artery.in_bulb < 0.5}
+    past_end_mm = end and (x_mm - end.x_px * artery.spacing_mm[0]) * end.side
+    if end:
+        segments["ica"] = (past_end_mm > 0) & (past_end_mm < SEGMENT_MM)
+    if artery.bulb_side:
+        past_mm = (x_mm - artery.bulb_x_px * artery.spacing_mm[0]) * artery.bulb_side
+        segments["bulb"] = (past_mm > 0) & (past_end_mm < 0 if end and end.divider_y_px else past_mm < SEGMENT_MM)
+        segments["cca"] = (past_mm < max(-5, past_mm.min() + IN_VIEW_MM)) & (past_mm < 0) & (past_mm > -15)
+    return segments
+
+
+def segment_rows(example, artery, end):
+    """An ROI is right if its middle lies in the labelled segment, and on the labelled far wall."""
+    columns = np.arange(example.picture.shape[1], dtype=float)
+    for segment, labelled in labelled_segments(example, columns).items():
+        if labelled.sum() * example.spacing_mm[0] < IN_VIEW_MM:
+            continue
+        roi_px = artery.far_px[found_segments(artery, end)[segment]] if artery else []
+        is_right = False
+        if len(roi_px):
+            x_px, y_px = roi_px[len(roi_px) // 2]
+            off_mm = abs(y_px - np.interp(x_px, *example.far_px.T)) * example.spacing_mm[1]
+            is_right = labelled[round(x_px)] and off_mm < SAME_WALL_MM
+        yield {"segment": segment, "placed": len(roi_px) > 0, "right": is_right}
+    is_seen = bool(end and end.divider_y_px)
+    if example.divider_px is not None:
+        off_px = np.subtract((end.x_px, end.divider_y_px), example.divider_px[0]) if is_seen else np.inf
+        yield {"segment": "divider", "placed": is_seen, "right": np.linalg.norm(off_px) * example.spacing_mm[0] < 3}
+    elif not example.in_ica.any():
+        yield {"segment": "no ica", "placed": bool(end), "right": not end}
