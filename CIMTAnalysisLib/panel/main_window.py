@@ -1,11 +1,10 @@
 """What the module changes in Slicer's main window, and how it gives that back."""
 
-from typing import Any
-
 import slicer
 
 from CIMTAnalysisLib.panel.qt_helpers import Widget
 from CIMTAnalysisLib.scene.display.layouts import is_our_layout, layout_node
+from CIMTAnalysisLib.scene.mrml import Node
 
 LAYOUT_SETTING = "MainWindow/layout"
 
@@ -38,10 +37,11 @@ def keep_users_layout() -> None:
         return
     users_layout = node.GetViewArrangement()
 
-    def remember(*_event: Any) -> None:
+    # This must not refer to `node`. Python would collect that cycle while VTK still calls the function, and crash.
+    def remember(caller: Node, _event: str) -> None:
         nonlocal users_layout
-        if node.GetViewArrangement() != node.SlicerLayoutNone and not is_our_layout(node.GetViewArrangement()):
-            users_layout = node.GetViewArrangement()
+        if (layout := caller.GetViewArrangement()) != caller.SlicerLayoutNone and not is_our_layout(layout):
+            users_layout = layout
 
     def save() -> None:
         settings = slicer.app.userSettings()

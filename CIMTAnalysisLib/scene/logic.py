@@ -73,7 +73,7 @@ class Logic:
         every_frame: bool = UNCHANGED,
         blood_pressure_mmhg: Sequence[float] | None = UNCHANGED,
         progress: Progress | None = None,
-        **unknown: object,
+        **unknown: Any,
     ) -> Result:
         """Measure a clip, place its markups and show its first end-diastolic frame.
 
@@ -120,7 +120,7 @@ class Logic:
         analysis = self.analysis(node)
         from CIMTAnalysisLib.pipeline import make_options
 
-        keywords = {
+        keywords: dict[str, Any] = {
             "spacing_mm": UNCHANGED if spacing_mm is None else spacing_mm,
             "frame_rate_hz": frame_rate_hz,
             "frames": frames,

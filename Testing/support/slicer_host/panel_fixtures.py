@@ -1,5 +1,6 @@
 """Fixtures for tests of the panel, and the ways in which a user works it."""
 
+import gc
 from types import SimpleNamespace
 
 import pytest
@@ -26,13 +27,15 @@ def dialogs():
 @pytest.fixture
 def started(entry, scene, dialogs):
     """Slicer has started with the extension installed, and nobody has opened the module. Gives its description."""
-    layout, description = core.start().logics["Layout"].GetLayoutNode(), SimpleNamespace()
+    layout_node, description = core.start().logics["Layout"].GetLayoutNode, SimpleNamespace()
     # Observers are numbered in order, so the one that start-up adds to each of these comes right after this marker.
-    markers = [(subject, subject.AddObserver("UserEvent", print)) for subject in (scene, layout)]
+    markers = [subject.AddObserver("UserEvent", print) for subject in (scene, layout_node())]
     entry.CIMTAnalysis(description)
     slicer.app.slots["startupCompleted()"].pop()()
+    # As in the application, nothing else holds the layout node, and its observers must survive that.
+    gc.collect()
     yield description
-    for subject, marker in markers:
+    for subject, marker in zip((scene, layout_node()), markers, strict=True):
         subject.RemoveObserver(marker)
         subject.RemoveObserver(marker + 1)
     slicer.app.slots.clear()

@@ -1,0 +1,58 @@
+"""Check the module in the desktop application, with its real window, mouse events and keys.
+
+    python Testing/desktop/run.py PATH_OF_SLICER [--picture docs/images/panel.png]
+
+Slicer starts twice, on temporary settings, so your own stay as they are. The module's Python packages must be installed
+in it: open the module once and accept. Leave the mouse and the keyboard alone while the checks run.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+TIMEOUT_S = 1200
+
+
+def start_slicer(slicer, folder, task, *options):
+    """Run `in_slicer.py` with a task, and return whether all its checks passed."""
+    report = folder / "report.json"
+    report.unlink(missing_ok=True)
+    # The caller's Python path would bring another Python's packages into Slicer.
+    environment = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "PYTHONHOME")}
+    environment["CIMT_DESKTOP_TASK"] = json.dumps({**task, "folder": str(folder)})
+    command = [slicer, "--no-splash", "--ignore-slicerrc", "--disable-settings", *options]
+    command += ["--python-script", HERE / "in_slicer.py", "--additional-module-paths", HERE.parents[1] / "CIMTAnalysis"]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, errors="replace", timeout=TIMEOUT_S)
+    if not report.is_file():
+        sys.exit(f"Slicer ended before its checks did.\n{done.stdout}{done.stderr}")
+    outcome = json.loads(report.read_bytes())
+    print(outcome["text"])
+    if done.returncode:
+        print(f"Slicer quit with status {done.returncode}.\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
+    return outcome["passed"] and done.returncode == 0
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("slicer", help="Slicer's executable")
+    parser.add_argument("--picture", type=Path, help="save the window, with the sample measured, as this file")
+    parser.add_argument("-k", dest="only", default="", help="run only the checks with this text in their name")
+    arguments = parser.parse_args()
+    picture = arguments.picture and str(arguments.picture.resolve())
+    with tempfile.TemporaryDirectory() as name:
+        folder, task = Path(name), {"checks": "FirstStart", "only": arguments.only, "picture": picture}
+        passed = start_slicer(arguments.slicer, folder, task)
+        if not arguments.only:
+            passed &= start_slicer(
+                arguments.slicer, folder, task | {"checks": "NextStart"}, "--keep-temporary-settings"
+            )
+    return 0 if passed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
