@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 
 from CIMTAnalysisLib.evaluation.beats import froc
 from CIMTAnalysisLib.evaluation.scores import Score, ScoreSeries
-from CIMTAnalysisLib.evaluation.statistics import limits_of_agreement
 from CIMTAnalysisLib.evaluation.summary import by_series
 from CIMTAnalysisLib.pipeline import Status
+from CIMTAnalysisLib.report.readers.statistics import limits_of_agreement
 
 Groups = Mapping[ScoreSeries, Sequence[Score]]
 BOXES = {

@@ -12,16 +12,9 @@ import numpy as np
 
 from CIMTAnalysisLib import __version__
 from CIMTAnalysisLib.evaluation.scores import Score, ScoredTask, ScoreSeries
-from CIMTAnalysisLib.evaluation.statistics import (
-    bootstrap_interval,
-    icc,
-    limits_of_agreement,
-    pearson,
-    sd,
-    slope,
-    spearman,
-)
+from CIMTAnalysisLib.evaluation.statistics import bootstrap_interval, icc, pearson, slope, spearman
 from CIMTAnalysisLib.pipeline import Status
+from CIMTAnalysisLib.report.readers.statistics import limits_of_agreement, sd
 
 FORMAT_VERSION = 1
 GROSS_ERROR_UM = 200

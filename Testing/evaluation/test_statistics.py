@@ -4,6 +4,7 @@ from scipy import stats
 
 from CIMTAnalysisLib.evaluation import statistics
 from CIMTAnalysisLib.evaluation.beats import Beats, froc
+from CIMTAnalysisLib.report.readers.statistics import limits_of_agreement
 
 # Bland and Altman, Lancet 1986, table 1: the first peak flow reading of each meter.
 WRIGHT = np.array([494, 395, 516, 434, 476, 557, 413, 442, 650, 433, 417, 656, 267, 478, 178, 423, 427.0])
@@ -13,13 +14,22 @@ JUDGES = np.array([[9, 6, 8, 7, 10, 6], [2, 1, 4, 1, 5, 2], [5, 3, 6, 2, 6, 4], 
 
 
 def test_limits_of_agreement_match_bland_and_altmans_example():
-    low, high = statistics.limits_of_agreement(WRIGHT - MINI)
+    low, high = limits_of_agreement(WRIGHT - MINI)
     assert (low + high) / 2 == pytest.approx(-2.1, abs=0.05)
     assert (high - low) / 2 / 1.96 == pytest.approx(38.8, abs=0.05)
 
 
-def test_icc_matches_shrout_and_fleisss_example():
-    assert statistics.icc(*JUDGES) == pytest.approx(0.29, abs=0.005)
+def icc_by_analysis_of_variance(table):
+    k, n = table.shape
+    cases, judges = k * table.mean(axis=0).var(ddof=1), n * table.mean(axis=1).var(ddof=1)
+    error = (table.size * table.var() - (n - 1) * cases - (k - 1) * judges) / ((n - 1) * (k - 1))
+    return (cases - error) / (cases + (k - 1) * error + k * (judges - error) / n)
+
+
+def test_icc_matches_the_analysis_of_variance_that_gives_shrout_and_fleisss_example():
+    assert icc_by_analysis_of_variance(JUDGES) == pytest.approx(0.29, abs=0.005)
+    for pair in (JUDGES[:2], JUDGES[2:], np.array([WRIGHT, MINI])):
+        assert statistics.icc(*pair) == pytest.approx(icc_by_analysis_of_variance(pair))
 
 
 def test_slope_and_correlations_match_scipy():
