@@ -11,17 +11,25 @@ from tqdm import tqdm
 
 from CIMTAnalysisLib.cli.arguments import add_options
 from CIMTAnalysisLib.cohort import Cohort, Request, RunProgress, export_training_set, run_cohort
+from CIMTAnalysisLib.cohort.items import OUTDATED
 from CIMTAnalysisLib.cohort.run.runner import EVERY_FRAME_TIMEOUT_S, TIMEOUT_S
+from CIMTAnalysisLib.cohort.storage.folder import QUESTIONS
 from CIMTAnalysisLib.pipeline import Status
+
+QUESTIONS_SHOWN = 10
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add(
-        "source", nargs="?", type=Path, metavar="FOLDER_OR_CSV", help="the clips, or a manifest (default: as last time)"
+        "source",
+        nargs="?",
+        type=Path,
+        metavar="FOLDER_OR_MANIFEST",
+        help="the clips, or a manifest (default: as last time)",
     )
     add("--out", required=True, type=Path, metavar="DIR", help="the cohort's folder; the same one resumes")
-    add_options(parser, "spacing", "protocol", "models", "every-frame")
+    add_options(parser, "spacing", "tick-mm", "protocol", "models", "every-frame")
     add("--percentiles", action=BooleanOptionalAction, help="add age and sex percentiles (Diaz 2018) where they apply")
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--jobs", type=int, metavar="N", help="worker processes (default: one per core)")
@@ -37,7 +45,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--key", dest="key_file", type=Path, metavar="FILE", help="write the key to the codes, with patients' names")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--inventory-only", action="store_true", help="write the manifest to edit, and measure nothing")
-    mode.add_argument("--new-run", action="store_true", help="allow another protocol, model set or software version")
+    mode.add_argument(
+        "--new-run", action="store_true", help="measure again with another protocol, model set or release"
+    )
     mode.add_argument(
         "--export-training", type=Path, metavar="FOLDER", help="only write the reviewed clips as a training set"
     )
@@ -56,14 +66,18 @@ def run(args: Namespace) -> int:
         print("Stopped. Run the same command again to resume.")
         raise
     print(f"Subjects: {len(cohort.by_subject())}. Clips: {len(cohort.items)}.")
+    if questions := cohort.questions():
+        print(*(question.text for question in questions[:QUESTIONS_SHOWN]), sep="\n")
+        print(f"Questions: {len(questions)}, listed in {QUESTIONS}. Answer them in {cohort.settings.manifest}.")
     if request.inventory_only:
         print(f"Check and edit {cohort.settings.manifest}, then run again without --inventory-only.")
         return 0
     counts = cohort.counts()
     print(", ".join(f"{counts[status]} {status}" for status in Status) + f". See {args.out / cohort.report_path.name}.")
-    if outdated := sum(item.outdated is not None for item in cohort.items.values()):
-        print(f"Clips whose contours changed after their review, and that need another: {outdated}.")
-    return int(counts[Status.REFUSED] > 0)
+    if counts[OUTDATED]:
+        print(f"Clips that have changed since their review, and are not used until the next: {counts[OUTDATED]}.")
+    # A clip of another segment is left out on purpose, so it is no failure.
+    return int(any(item.status is Status.REFUSED and item.exclusion != "not_cca" for item in cohort.items.values()))
 
 
 @contextmanager

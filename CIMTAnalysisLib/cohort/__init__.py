@@ -4,7 +4,8 @@ Each step has a folder here. All of them rest on `manifest` and `storage`, which
 """
 
 from CIMTAnalysisLib.cohort.items import PENDING, Item
-from CIMTAnalysisLib.cohort.manifest.entries import Entry, Segment, Sex, Side
+from CIMTAnalysisLib.cohort.manifest.anatomy import Segment, Side
+from CIMTAnalysisLib.cohort.manifest.entries import Entry, Sex
 from CIMTAnalysisLib.cohort.review.blinding import vessel_alone
 from CIMTAnalysisLib.cohort.review.case import Case
 from CIMTAnalysisLib.cohort.review.queue import Review
@@ -13,15 +14,13 @@ from CIMTAnalysisLib.cohort.review.training_set import export_training_set
 from CIMTAnalysisLib.cohort.run.background import BackgroundRun, RunState
 from CIMTAnalysisLib.cohort.run.request import Request
 from CIMTAnalysisLib.cohort.run.runner import RunProgress, run_cohort
-from CIMTAnalysisLib.cohort.storage import drafts
 from CIMTAnalysisLib.cohort.storage.decisions import Action, Decision
 from CIMTAnalysisLib.cohort.storage.folder import is_cohort
 from CIMTAnalysisLib.cohort.study import Cohort
-
-Progress = RunProgress
+from CIMTAnalysisLib.cohort.tables.questions import Question
 
 __all__ = [
-    "AUTOMATIC", "PENDING", "Action", "BackgroundRun", "Case", "Cohort", "Decision", "Entry", "Item", "Reading",
-    "Request", "Review", "RunProgress", "RunState", "Segment", "Sex", "Side", "drafts", "export_training_set",
-    "is_cohort", "readings", "run_cohort", "vessel_alone",
+    "AUTOMATIC", "PENDING", "Action", "BackgroundRun", "Case", "Cohort", "Decision", "Entry", "Item", "Question",
+    "Reading", "Request", "Review", "RunProgress", "RunState", "Segment", "Sex", "Side",
+    "export_training_set", "is_cohort", "readings", "run_cohort", "vessel_alone",
 ]  # fmt: skip

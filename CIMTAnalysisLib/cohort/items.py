@@ -1,16 +1,36 @@
 """One clip as it stands: its row in the manifest, its measurement and the reader's decision."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
-from CIMTAnalysisLib.cohort.manifest.entries import Entry, Segment
+from CIMTAnalysisLib.cohort.manifest.anatomy import Segment
+from CIMTAnalysisLib.cohort.manifest.entries import Entry
+from CIMTAnalysisLib.cohort.standing import UNDECIDED, Standing
 from CIMTAnalysisLib.cohort.storage.decisions import Action, Decision
 from CIMTAnalysisLib.cohort.storage.measurements import Measurement
 from CIMTAnalysisLib.cohort.storage.store import overlay_name
-from CIMTAnalysisLib.pipeline import Result, Status
+from CIMTAnalysisLib.pipeline import Options, Result, Status
 
-PENDING = "pending"
-EXCLUSIONS = ("review", "refused", "rejected", "outdated", "not_cca", "duplicate", PENDING)
+PENDING, OUTDATED = "pending", "outdated"
+EXCLUSIONS = ("review", "refused", "rejected", OUTDATED, "not_cca", "duplicate", PENDING)
+"""The reasons to leave a clip out of its subject's values."""
+_ADDITIONS = ("every_frame", "blood_pressure_mmhg", "end_diastole")
+"""The options that add to a result without changing its IMT, and so leave a decision standing."""
+_DIAMETER_FIELDS = (
+    "diameter_status", "diameter_reasons", "diameter_reason_codes", "lumen_diameter_mm",
+    "interadventitial_diameter_mm", "distension_mm", "strain", "distensibility_per_kpa", "compliance_mm2_per_kpa",
+    "beta", "beats", "tracked_frames", "lost_frames",
+)  # fmt: skip
+_NOT_CCA: dict[str, Any] = {
+    "reasons": ("This clip is not of the common carotid artery, the only segment that is measured.",),
+    "reason_codes": ("not_cca",),
+}
+
+
+def with_additions(chosen: Options, current: Options) -> Options:
+    """A reader's own options, with what the study asks for now in addition to the IMT."""
+    return replace(chosen, **{name: getattr(current, name) for name in _ADDITIONS})
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,25 +39,74 @@ class Item:
 
     entry: Entry
     measurement: Measurement | None
-    decision: Decision | None = None
-    outdated: Decision | None = None
-    """The last decision, if it was about other contours than the clip has now."""
+    standing: Standing = UNDECIDED
     replayed: Measurement | None = None
     """The reader's corrections, measured again with options that were added since."""
     duplicate: bool = False
 
-    @cached_property
-    def result(self) -> Result | None:
-        """The corrected result if there is one. It may lack its curves."""
-        if self.replayed:
-            return self.replayed.summary
-        if self.decision and self.decision.result:
-            return self.decision.result
-        return self.measurement.summary if self.measurement else None
+    @property
+    def decision(self) -> Decision | None:
+        """The reader's decision that holds."""
+        return self.standing.decision
 
     @property
+    def outdated(self) -> Decision | None:
+        """The reader's latest decision, if it no longer holds."""
+        return self.standing.outdated
+
+    @property
+    def waiting(self) -> str:
+        """Why the clip needs a reader again before it is used. Empty if it does not."""
+        return self.standing.reason if self.measurement and self.measurement.was_read else ""
+
+    @cached_property
     def automatic(self) -> Result | None:
-        return self.measurement.summary if self.measurement else None
+        """The software's latest result, without its curves."""
+        return self.combined(None, self.measurement.summary) if self.measurement else None
+
+    @cached_property
+    def result(self) -> Result | None:
+        """The result that counts, without its curves: the one that a reader approved, or else the automatic one."""
+        latest = self.replayed or self.measurement
+        return self.combined(self.decision.summary, latest.summary) if self.decision and latest else self.automatic
+
+    @cached_property
+    def lacks_additions(self) -> bool:
+        """Whether diameters, stiffness or the phase of a still were asked for, or changed, after the decision."""
+        then = self.decision and self.decision.options
+        return bool(then and self.measurement and with_additions(then, self.measurement.options) != then)
+
+    def combined(self, approved: Result | None, latest: Result) -> Result:
+        """The approved contours and IMT, with whatever the latest measurement adds to them."""
+        result = approved or latest
+        if approved and self.lacks_additions:
+            is_same = (latest.imt_mean_mm, latest.models_version) == (approved.imt_mean_mm, approved.models_version)
+            result = (
+                latest if is_same else replace(approved, **{name: getattr(latest, name) for name in _DIAMETER_FIELDS})
+            )
+        if self.entry.segment is Segment.CCA or result.imt_mean_mm is None:
+            return replace(result, source=self.entry.file)
+        # The pipeline looks for the CCA, so its number must not pass for another segment's.
+        if approved:
+            return replace(
+                result, source=self.entry.file, status=Status.REVIEW, diameter_status=Status.REVIEW, **_NOT_CCA
+            )
+        kept = (
+            "spacing_mm",
+            "spacing_source",
+            "protocol",
+            "scanner",
+            "probe",
+            "models",
+            "models_version",
+            "software_version",
+        )
+        return Result(
+            self.entry.file,
+            Status.REFUSED,
+            diameter_status=Status.REFUSED,
+            **_NOT_CCA | {name: getattr(result, name) for name in kept},
+        )
 
     @property
     def status(self) -> str:
@@ -57,30 +126,25 @@ class Item:
 
     @property
     def set_aside(self) -> bool:
+        """Whether the clip stays out of its subject's values whatever a reader decides."""
         return self.duplicate or self.entry.segment is not Segment.CCA
 
     @property
     def rejected(self) -> bool:
         return self.decision is not None and self.decision.action is Action.REJECT
 
-    @property
-    def disputed(self) -> bool:
-        """A reader rejected or corrected this same picture, and nobody has seen its new contours."""
-        outdated, measurement = self.outdated, self.measurement
-        return bool(
-            outdated and measurement and outdated.pixels == measurement.pixels and outdated.action is not Action.ACCEPT
-        )
-
     @cached_property
     def exclusion(self) -> str:
-        """Why the clip stays out of its subject's values; empty if it is used."""
+        """Why the clip stays out of its subject's values. Empty if it is used."""
         if self.set_aside:
             return "duplicate" if self.duplicate else "not_cca"
-        if self.disputed:
-            return "outdated"
         if self.rejected:
             return "rejected"
-        return "" if self.decision or self.status is Status.MEASURED else str(self.status)
+        if self.waiting:
+            return OUTDATED
+        if not self.decision and self.status is not Status.MEASURED:
+            return str(self.status)
+        return "" if self.entry.subject else "no_subject"
 
     @property
     def diameters_used(self) -> bool:
@@ -96,7 +160,7 @@ class Item:
 
     @property
     def overlay(self) -> str | None:
-        """A path within the cohort's folder."""
+        """The path of its picture within the cohort's folder."""
         if not (self.measurement and self.result and self.result.frames):
             return None
-        return overlay_name(self.decision.id if self.decision and self.decision.result else self.measurement.key)
+        return overlay_name((self.decision and self.decision.overlay) or self.measurement.key)

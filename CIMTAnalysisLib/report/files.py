@@ -1,13 +1,16 @@
-"""Writing JSON and CSV. A file is either replaced whole or left as it was."""
+"""Writing JSON and CSV, and locking a folder. A file is either replaced whole or left as it was."""
 
 import csv
 import io
 import json
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock, Timeout
 
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import Result
@@ -16,6 +19,8 @@ from CIMTAnalysisLib.pipeline import Result
 _FORMULA = re.compile(r"'*\s*[=+@-]")
 # For an IMT this is a nanometre; further digits would be noise.
 SIGNIFICANT_DIGITS = 6
+WAIT_S = 60
+"""How long to wait for another process to finish a write, which takes a few seconds at most."""
 
 
 def result_json(result: Result) -> str:
@@ -51,16 +56,39 @@ def from_text(cell: str) -> str:
     return cell.removeprefix("'") if _FORMULA.match(cell) else cell
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes, durable: bool = False) -> None:
+    """`durable` waits until the content is on the disk, for a file that could not be made again after a power cut."""
     unfinished = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
-        unfinished.write_bytes(content)
+        with unfinished.open("wb") as stream:
+            stream.write(content)
+            if durable:
+                stream.flush()
+                os.fsync(stream.fileno())
         unfinished.replace(path)
     except OSError as error:
         unfinished.unlink(missing_ok=True)
         raise CimtError(
             f"Cannot write {path}: {error.strerror}. Close it in other programs, and check the disk's space.", "output"
         ) from error
+
+
+@contextmanager
+def locked(folder: Path, name: str, wait_s: float, holder: str) -> Iterator[None]:
+    """Hold a lock file. The system frees the lock of a process that dies. `holder` says who else may have it."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / name, timeout=wait_s):
+            yield
+    except Timeout:
+        raise CimtError(f"{holder} in {folder}. Wait for it to end, or stop it.", "locked") from None
+    except OSError as error:
+        raise cannot_write(folder, error) from error
+
+
+def cannot_write(folder: Path, error: Exception) -> CimtError:
+    advice = "Check the disk's space and the folder's permissions, then try again; all earlier work is kept"
+    return CimtError(f"Cannot write in {folder} ({error}). {advice}.", "output")
 
 
 def _cell(value: Any) -> Any:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -14,10 +15,10 @@ from CIMTAnalysisLib.pipeline import Result
 from CIMTAnalysisLib.pipeline.result import FORMAT_VERSION
 from CIMTAnalysisLib.records import check_format_version
 from CIMTAnalysisLib.report import rows
-from CIMTAnalysisLib.report.files import result_json, write_atomically, write_csv
+from CIMTAnalysisLib.report.files import WAIT_S, locked, result_json, write_atomically, write_csv
 from CIMTAnalysisLib.report.overlay import draw_overlay, encode_picture
 
-INDEX_FILE = ".cimt-results"
+INDEX_FILE, LOCK_FILE = ".cimt-results", ".cimt-results.lock"
 # Leaves room for a number and an ending within the 255 bytes of a file's name.
 MAX_NAME_LETTERS = 50
 _TABLES = {
@@ -50,23 +51,27 @@ def write_results(folder: Path | str, results: Iterable[tuple[Result, Clip | Non
     `results` is taken one at a time, so a generator keeps a single clip in memory.
     """
     folder = Path(folder)
-    index = _read_index(folder)
-    fresh: dict[str, Result] = {}
+    _read_index(folder)  # A folder that cannot be used is refused before any clip is measured.
     written: list[Path] = []
     try:
         for result, clip in results:
-            name, files = _add(folder, index, result, clip)
-            fresh[name] = result
-            written += files
+            with _locked(folder):
+                written += _add(folder, _read_index(folder), result, clip)
             del clip  # Otherwise it would stay in memory while the next one is read.
     finally:
         # An interrupted run also leaves tables that agree with its files.
-        if index:
-            written += _write_tables(folder, {name: fresh.get(name) or _read_result(folder, name) for name in index})
+        with _locked(folder):
+            if index := _read_index(folder):
+                written += _write_tables(folder, {name: _read_result(folder, name) for name in index})
     return written
 
 
-def _add(folder: Path, index: dict[str, _StoredResult], result: Result, clip: Clip | None) -> tuple[str, list[Path]]:
+def _locked(folder: Path) -> AbstractContextManager[None]:
+    """Several programs may add to one folder, so each reads the index afresh while it holds this lock."""
+    return locked(folder, LOCK_FILE, WAIT_S, "Another program is writing")
+
+
+def _add(folder: Path, index: dict[str, _StoredResult], result: Result, clip: Clip | None) -> list[Path]:
     """Write one result's files and enter them in the index."""
     digest = None if clip is None else hashlib.sha256(clip.frames[0].tobytes()).hexdigest()[:16]
     entry = _StoredResult(result.source, digest, result.corrected, [])
@@ -83,14 +88,16 @@ def _add(folder: Path, index: dict[str, _StoredResult], result: Result, clip: Cl
     index[name] = entry
     content = json.dumps({"format_version": FORMAT_VERSION, "results": index}, default=vars).encode()
     write_atomically(folder / INDEX_FILE, content)
-    return name, [folder / file for file in files]
+    return [folder / file for file in files]
 
 
 def _read_index(folder: Path) -> dict[str, _StoredResult]:
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        # The tables are looked for first: another program writes them only after the index.
+        taken = [name for name in _TABLES if (folder / name).exists()]
         if not (folder / INDEX_FILE).exists():
-            if taken := [name for name in _TABLES if (folder / name).exists()]:
+            if taken:
                 raise CimtError(f"{folder / taken[0]} would be overwritten. Choose another folder.", "output")
             return {}
         index = json.loads((folder / INDEX_FILE).read_bytes())

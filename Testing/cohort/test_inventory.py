@@ -4,7 +4,7 @@ import numpy as np
 import pydicom
 import pytest
 from PIL import Image
-from support.cohorts import table, write_scan
+from support.cohorts import everything_written, table, write_scan
 
 from CIMTAnalysisLib.cohort import Request, Segment, Side, run_cohort
 from CIMTAnalysisLib.cohort.manifest.spreadsheet import Spreadsheet
@@ -104,7 +104,7 @@ def test_a_path_that_names_a_patient_is_coded_and_only_the_key_holds_it(put, tak
     put(f"{folder}/1.dcm", **DOE), put(f"{folder}/notes.txt"), put("KWINTINA/1.dcm", **ROE)
     cohort = take(key_file=tmp_path / "key.csv")
     assert set(places(cohort)) == {f"{folder}/1.dcm", "KWINTINA/1.dcm"}
-    written = b"".join(path.read_bytes().lower() for path in cohort.folder.iterdir())
+    written = everything_written(cohort.folder)
     assert not [secret for secret in (b"zebulon", b"4711081", b"intina") if secret in written]
     key = {row["path"]: row for row in table(tmp_path / "key.csv")}[f"{folder}/1.dcm"]
     assert (key["patient_name"], key["subject"]) == (DOE["PatientName"], cohort.items[key["file"]].entry.subject)
@@ -171,3 +171,119 @@ def test_a_cohort_inside_its_input_is_not_inventoried(put, tmp_path):
     run_cohort(request)
     put("out/overlays/1.png")
     assert list(run_cohort(request).items) == ["A/1.dcm"]
+
+
+def asked(cohort, column):
+    return [question.files for question in cohort.questions() if question.column == column]
+
+
+@pytest.mark.parametrize("folder", ["", "scans/"])
+@pytest.mark.parametrize(
+    "detail", [{"PatientName": "Roe^Quintina"}, {"PatientBirthDate": "19710203"}, {"PatientSex": "F"}]
+)
+def test_two_people_with_one_id_are_two_subjects_and_their_rows_are_named(put, take, folder, detail):
+    one = DOE | {"PatientID": "CIMT"}
+    put(f"{folder}1", **one), put(f"{folder}2", **one | detail), put(f"{folder}3", "20250105", **one)
+    cohort = take()
+    assert [subject for subject, _ in map(places(cohort).get, sorted(places(cohort)))] == ["S0001", "S0002", "S0001"]
+    assert cohort.questions()[0].text.startswith("Manifest rows 2, 3, 4: These headers share a patient ID")
+
+
+def test_a_header_that_only_lacks_a_detail_is_the_same_person(put, take):
+    put("1", **DOE), put("2", PatientID=DOE["PatientID"], PatientName="DOE^ZEBULON^MIDDLE"), put("3", **ROE)
+    cohort = take()
+    assert (places(cohort)["1"], asked(cohort, "subject")) == (places(cohort)["2"], [])
+
+
+def test_what_may_be_either_subjects_is_left_empty_and_asked_for(put, take, tmp_path):
+    put("day/1", **DOE), put("day/2", **ROE), put("day/3.png"), put("B/other.png")
+    shutil.copy(put("A/x.png"), tmp_path / "in/B/x.png")
+    cohort = take()
+    assert asked(cohort, "subject") == [("A/x.png", "B/x.png", "day/3.png")]
+    assert [row["row"] for row in table(tmp_path / "out/questions.csv") if row["column"] == "subject"] == [
+        "2",
+        "3",
+        "4",
+    ]
+    assert "" not in cohort.by_subject()
+
+
+def test_visits_without_a_date_or_a_meaning_get_no_numbers(put, take):
+    for number, study in enumerate(("1.9", "1.9", "1.2", "1.2")):
+        put(f"A/{number}.dcm", "", StudyInstanceUID=study)
+    cohort = take()
+    assert {visit for _, visit in places(cohort).values()} == {"A", "B"}
+    assert len(asked(cohort, "visit")[0]) == 4
+
+
+SITES = {
+    "LeftICA": ("left", "ica"), "leftica": ("left", "ica"), "LICA2": ("left", "ica"), "left_internal": ("left", "ica"),
+    "left_bifurcation": ("left", "bulb"), "left_CCA_bulb": ("left", "bulb"), "bulb/left_cca": ("left", "bulb"),
+    "left_femoral": ("left", "other"), "RightCommonFemoral": ("right", "other"), "rightbrachial": ("right", "other"),
+    "internal jugular": ("", "other"), "Rt ECA": ("right", "eca"), "RightCCA": ("right", "cca"),
+    "CCARight": ("right", "cca"), "cca_L": ("left", "cca"), "cca_L12-3": ("", "cca"), "cca_9L": ("", "cca"),
+    "right_cca_L12-3": ("right", "cca"), "R_ML6-15": ("right", "cca"), "left right": ("", "cca"),
+    "arm B/America": ("", "cca"), "clinical": ("", "cca"),
+}  # fmt: skip
+
+
+def test_sides_and_vessels_are_read_from_names_as_people_write_them(put, take):
+    for name in SITES:
+        put(f"A/{name}.png")
+    assert {file[2:-4]: (item.entry.side, item.entry.segment) for file, item in take().items.items()} == SITES
+
+
+def test_a_header_and_a_name_that_disagree_give_no_side(put, take):
+    put("A/left.dcm", Laterality="R"), put("A/x.dcm", Laterality="R")
+    cohort = take()
+    assert (asked(cohort, "side"), cohort.items["A/x.dcm"].entry.side) == ([("A/left.dcm",)], Side.RIGHT)
+
+
+@pytest.mark.parametrize("name", ["Anna", "Nana^Ida", "An^Na"])
+def test_a_short_real_name_is_no_placeholder(put, take, tmp_path, name):
+    put(f"{name}/1.dcm", PatientName=name, PatientID="0" * 60 + "1")
+    assert (list(take().by_subject()), name.lower().encode() in everything_written(tmp_path / "out")) == (
+        ["S0001"],
+        False,
+    )
+
+
+def test_deleted_rows_stay_out_when_the_store_is_deleted_and_the_file_renamed(put, take, tmp_path):
+    put("A/1.png"), put("A/2.png")
+    take()
+    sheet = Spreadsheet.read(tmp_path / "out/manifest.csv")
+    del sheet.rows[2]
+    sheet.save()
+    take()
+    (tmp_path / "out/results.sqlite").unlink()
+    assert list(take().items) == ["A/1.png"]
+    (tmp_path / "in/A/2.png").rename(tmp_path / "in/A/3.png")
+    assert list(take().items) == ["A/1.png"]
+    sheet.append({"file": "A/3.png", "subject": "A"})
+    sheet.save()
+    assert list(take().items) == list(take().items) == ["A/1.png", "A/3.png"]
+
+
+def test_a_row_follows_its_clip_with_the_users_edits(put, take, tmp_path):
+    put("A/baseline/x.png"), put("A/baseline/y.png"), put("B/z.png"), put("B/stays.png")
+    take().label(["A/baseline/x.png"], side=Side.RIGHT)
+    root = tmp_path / "in"
+    (root / "A").rename(root / "renamed")
+    (root / "renamed/month 6").mkdir(), (root / "C").mkdir()
+    (root / "renamed/baseline/y.png").rename(root / "renamed/month 6/left_bulb.png")
+    (root / "B/z.png").rename(root / "C/z.png")
+    entries = [item.entry for item in take().items.values()]
+    assert [(entry.file, entry.subject, entry.visit, entry.side, entry.segment) for entry in entries] == [
+        ("renamed/baseline/x.png", "A", "baseline", "right", "cca"),
+        ("renamed/month 6/left_bulb.png", "A", "month 6", "left", "bulb"),
+        ("B/stays.png", "B", "1", "", "cca"),
+        ("C/z.png", "", "1", "", "cca"),
+    ]
+
+
+def test_the_field_files_give_three_rows_for_one_uid_and_the_age_on_a_birthday(data, tmp_path):
+    same_uid, birthday = (
+        run_cohort(Request(data / "field" / name, tmp_path / name, inventory_only=True)).items
+        for name in ("cohort-same-uid", "cohort-birthday")
+    )
+    assert (len(same_uid), [item.entry.age_years for item in birthday.values()]) == (3, [62])

@@ -1,5 +1,6 @@
 import re
 
+import openpyxl
 import pytest
 
 from CIMTAnalysisLib.cohort import Entry, Segment, Sex, Side
@@ -32,6 +33,8 @@ AS_SAVED = {
     "Windows paths": CLEAN.replace("é/", ".\\é\\"),
     "missing values": CLEAN.replace("ica,,,,,,", "ica,,NA,n/a,NaN,-,-"),
     "whole numbers with a point": CLEAN.replace(",1,left,cca,135", ",1.0,left,cca,135.0"),
+    "Excel's Windows CSV": EUROPEAN.replace("\n", "\r\n").encode("cp1252"),
+    "Excel's Unicode text": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
     "a repeated row": CLEAN + "b.avi,7,1,right,ica\n",
 }
 
@@ -76,7 +79,8 @@ def test_spacing_may_differ_between_the_axes(tmp_path):
         ('file,subject\n"a,1\nb,2', "row 2"),
         ("clip,subject\na,1", "no header row"),
         ("", "no header row"),
-        ("file\né".encode("cp1252"), "Save it as 'CSV UTF-8'"),
+        ("file,end_diastole\na,perhaps", "row 2, column end_diastole"),
+        ("file,tick_mm\na,500", "row 2, column tick_mm"),
     ],
 )
 def test_what_is_ambiguous_is_named_with_its_row_and_column(tmp_path, text, message):
@@ -93,3 +97,50 @@ def test_an_edit_keeps_the_title_the_separator_and_other_columns(tmp_path):
     lines = sheet.path.read_text("utf-8-sig").splitlines()
     assert lines == ["My study", "File;Notes;Age;side", "a.avi;so, so;54,5;left", "'=b.avi;;;"]
     assert read_entries(Spreadsheet.read(sheet.path))[1].file == "=b.avi"
+
+
+def write_workbook(path, note="a note"):
+    """The clean manifest as Excel holds it: numbers as numbers, on a second sheet, below a title."""
+    book = openpyxl.Workbook()
+    book.active["A1"] = note
+    sheet = book.create_sheet("Clips")
+    sheet.append(["Our study"])
+    sheet.append(CLEAN.split()[0].split(","))
+    sheet.append(["é/a.avi", 7, 1, "left", "cca", 135, 54.5, "female", 0.06, 120, 80])
+    sheet.append(["b.avi", 7, 1, "right", "ica"])
+    sheet["B3"].number_format = "000"
+    book.save(path)
+    return path
+
+
+def test_a_workbook_reads_the_same_and_an_edit_changes_only_its_cell(tmp_path):
+    sheet = Spreadsheet.read(write_workbook(tmp_path / "m.xlsx"))
+    assert read_entries(sheet) == ENTRIES
+    sheet.update(4, {"side": "left"})
+    sheet.save()
+    assert [entry.side for entry in read_entries(Spreadsheet.read(sheet.path))] == [Side.LEFT, Side.LEFT]
+    book = openpyxl.load_workbook(sheet.path)
+    assert (book.worksheets[0]["A1"].value, book["Clips"]["B3"].value, book["Clips"]["G3"].value) == ("a note", 7, 54.5)
+
+
+def test_a_workbook_that_saving_would_damage_is_left_alone_and_a_damaged_one_is_named(tmp_path):
+    path = write_workbook(tmp_path / "m.xlsx", note="=1+1")
+    before = path.read_bytes()
+    with pytest.raises(CimtError, match="Make this change in Excel"):
+        Spreadsheet.read(path).save()
+    assert path.read_bytes() == before
+    path.write_bytes(before[:-99])
+    with pytest.raises(CimtError, match="cannot be read as an Excel workbook"):
+        Spreadsheet.read(path)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_an_edit_keeps_the_accents_of_excels_text(tmp_path, encoding):
+    read(tmp_path, CLEAN.encode(encoding))
+    Spreadsheet.read(tmp_path / "m.csv").save()
+    assert read_entries(Spreadsheet.read(tmp_path / "m.csv")) == ENTRIES
+
+
+def test_a_file_that_names_another_vessel_is_no_cca_unless_the_manifest_says_so(tmp_path):
+    entries = read(tmp_path, "file,segment\nLeftICA.avi,\nleft_femoral.avi,\nica.avi,cca\n/external/a.avi,")
+    assert [entry.segment for entry in entries] == ["ica", "other", "cca", "cca"]

@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -10,7 +9,6 @@ from support.dicom_writer import write_clip
 from CIMTAnalysisLib.cli import main
 from CIMTAnalysisLib.clip import Clip, read_clip
 from CIMTAnalysisLib.cohort import AUTOMATIC, Cohort, Request, Review, Side, export_training_set, readings, run_cohort
-from CIMTAnalysisLib.cohort.storage.measurements import Outcome
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.evaluation.cubs import read_cubs
 from CIMTAnalysisLib.pipeline import Analyzer, Corrections, Interface, Pin, Protocol, Tracing
@@ -112,7 +110,7 @@ def test_a_line_cut_short_costs_no_other_decision(cohort, cut, readers):
 def test_a_newer_format_is_refused(cohort, name):
     Review.worst_first(cohort, "Ann").reject()
     path = cohort.folder / name
-    path.write_text(path.read_text().replace('"format_version": 1', '"format_version": 2'))
+    path.write_text(path.read_text().replace('"format_version": 2', '"format_version": 3'))
     with pytest.raises(CimtError, match="newer CIMTAnalysis"):
         Cohort(cohort.folder)
 
@@ -184,17 +182,6 @@ def test_a_decision_holds_only_for_the_contours_that_were_seen(tmp_path):
     assert run_cohort(request).items["A/1.dcm"].imt_mean_mm == pytest.approx(0.95, abs=0.02)
 
 
-@pytest.mark.parametrize(("shift_mm", "exclusion"), [(1e-5, "rejected"), (0.05, "outdated")])
-def test_measuring_again_never_lets_a_rejected_picture_back_in(cohort, shift_mm, exclusion):
-    Review(cohort, "Ann", ["0.dcm"]).reject()
-    again = replace(cohort.items["0.dcm"].measurement, key="again", contours="another digest")
-    cohort.store.plan({"0.dcm": "again"})
-    cohort.store.save(Outcome(again, result_of("0.dcm", 0.6 + shift_mm)))
-    cohort.publish()
-    assert clip_row(cohort, "0.dcm")["exclusion"] == exclusion
-    assert ("0.dcm" in queue(Review.worst_first(cohort, "Ann"))) == (exclusion == "outdated")
-
-
 def test_another_computers_last_digits_are_no_correction(cohort):
     Review(cohort, "Ann", ["0.dcm"]).accept(result_of("", 0.6 + 1e-5))
     assert clip_row(cohort, "0.dcm")["decision"] == "accept"
@@ -225,8 +212,8 @@ def test_pressures_added_after_a_correction_give_stiffness_and_keep_the_correcti
 def test_reviewed_clips_export_in_the_cubs_layout_without_the_screens_text(tmp_path):
     frames = np.minimum(scan().clip.frames, 200)
     cv2.putText(frames[0], "ZEBULON DOE 4711081", (100, 25), cv2.FONT_HERSHEY_SIMPLEX, 0.8, 255, 3)
-    for name in ("007/1.dcm", "008/1.dcm", "009/1.dcm"):
-        write_scan(tmp_path / "in" / name, frames=frames)
+    write_scan(tmp_path / "in/007/1.dcm", frames=frames)
+    write_scan(tmp_path / "in/008/1.dcm", 0.5), write_scan(tmp_path / "in/009/1.dcm", 0.9)
     cohort = run_cohort(Request(tmp_path / "in", tmp_path / "out", jobs=1))
     review = Review(cohort, "Ann", ["007/1.dcm", "008/1.dcm"])
     li_px = trace(review, 0.9)

@@ -6,7 +6,7 @@ import time
 
 import pytest
 from distributed import LocalCluster
-from support.cohorts import table, write_scan
+from support.cohorts import everything_written, table, write_scan
 
 from CIMTAnalysisLib.cli import main
 from CIMTAnalysisLib.cohort import BackgroundRun, Cohort, Request, Review, run_cohort
@@ -16,12 +16,16 @@ from CIMTAnalysisLib.pipeline import analyze
 from CIMTAnalysisLib.stages.models import load_models
 
 TRUTH_MM = {"A/left.dcm": 0.5, "A/right.dcm": 0.7, "B/left.dcm": 0.9}
-# Makes a Python process misbehave, as a decoder might, when it opens a file with a telling name.
+# Makes a worker misbehave, as a decoder might, when it opens a file with a telling name.
 SABOTAGE = """
 import os, sys, time
 
 def sabotage(event, arguments):
-    name = os.path.basename(str(arguments[0])) if event == "open" else ""
+    name = os.path.basename(str(arguments[0])) if event == "open" and sys.argv[0] == "-c" else ""
+    frame = sys._getframe() if name.endswith(".dcm") else None
+    while frame and frame.f_code.co_name != "measure":
+        frame = frame.f_back
+    name = name if frame else ""
     if name == "crashes.dcm":
         os.kill(os.getpid(), 9)
     while name == "hangs.dcm":
@@ -122,7 +126,7 @@ def test_no_name_from_a_header_or_an_exports_paths_reaches_the_folder(cimt, tmp_
     path.with_name("ZEBULON-cut.dcm").write_bytes(path.read_bytes()[:600])
     cimt("--jobs", 1, source=tmp_path / "export")
     assert sorted(map(bool, clips(out).values())) == [False, True]
-    written = b"".join(bytes(path) + path.read_bytes() for path in out.rglob("*") if path.is_file()).lower()
+    written = everything_written(out)
     assert b"zebulon" not in written
     assert b"4711081" not in written
     assert "Measured now: 1. Kept from earlier runs: 1." in cimt("--jobs", 1, source=out / "manifest.csv")[1]
@@ -170,6 +174,8 @@ def test_a_full_disk_stops_the_run_with_a_message_and_loses_nothing(cimt, study,
         "import resource, sys; from CIMTAnalysisLib.cli import main; "
         "resource.setrlimit(resource.RLIMIT_FSIZE, (65536, 65536)); sys.exit(main(sys.argv[1:]))"
     )
+    (out / "models").mkdir(parents=True)  # The study's copy of its models is larger than the limit.
+    shutil.copytree(load_models().folder, out / "models" / load_models().version)
     command = [sys.executable, "-B", "-c", program, "cohort", study, "--out", out, "--jobs", "1"]
     stopped = subprocess.run(command, capture_output=True, text=True, check=False)
     assert (stopped.returncode, "disk's space" in stopped.stderr, "Traceback" in stopped.stderr) == (2, True, False)
@@ -179,22 +185,18 @@ def test_a_full_disk_stops_the_run_with_a_message_and_loses_nothing(cimt, study,
     assert all(clips(out).values())
 
 
-def test_the_first_run_pins_and_a_new_run_keeps_the_old_tables(cimt, out, tmp_path, monkeypatch):
+def test_the_first_run_pins_and_a_new_run_keeps_the_old_tables(cimt, out, tmp_path):
     cimt("--protocol", "distal-1cm", "--jobs", 1)
     before = (out / "clips.csv").read_bytes()
     assert "Measured now: 0." in cimt()[1]
     models = shutil.copytree(load_models().folder, tmp_path / "models")
-    assert "Measured now: 0." in cimt("--models", models)[1]
     description = models / "model_set.json"
     description.write_text(description.read_text().replace('"default"', '"mine"', 1))
-    assert "pinned to models" in cimt()[1]
+    assert "pinned to models" in cimt("--models", models)[1]
     assert "pinned to protocol distal-1cm (now mannheim)" in cimt("--protocol", "mannheim")[1]
-    with monkeypatch.context() as patch:
-        patch.setattr("CIMTAnalysisLib.cohort.run.request.__version__", "99")
-        assert "pinned to CIMTAnalysis" in cimt("--models", "default")[1]
     assert (out / "clips.csv").read_bytes() == before
 
-    assert cimt("--protocol", "mannheim", "--new-run", "--jobs", 1)[0] == 0
+    assert cimt("--protocol", "mannheim", "--models", models, "--new-run", "--jobs", 1)[0] == 0
     assert (out / "runs/1/clips.csv").read_bytes() == before
     assert (set(clips(out, "protocol").values()), set(clips(out, "models").values())) == ({"mannheim"}, {"mine"})
 
@@ -233,3 +235,13 @@ def test_a_wrong_call_says_why_and_overwrites_nothing(cimt, study, out, tmp_path
         run_cohort(Request(study, study))
     (out / "clips.csv").write_text("mine")
     assert cimt() == (2, f"cimt: {out / 'clips.csv'} would be overwritten. Choose another folder as --out.\n")
+
+
+def test_ticks_a_declared_phase_and_the_age_reach_the_measurement(cimt, study, out):
+    write_scan(study / "rest.dcm", spacing_mm=None), write_scan(study / "own.dcm", 0.5, spacing_mm=None)
+    (study / "list.csv").write_text("file,tick_mm,end_diastole,age\nrest.dcm,,,\nown.dcm,5,yes,9\nB/left.dcm,,,")
+    cimt("--tick-mm", 5, "--jobs", 1, source=study / "list.csv")
+    assert list(clips(out, "spacing_source").values()) == ["ruler", "ruler", "header"]
+    assert [float(mm) for mm in clips(out, "spacing_y_mm").values()] == pytest.approx([0.07] * 3, rel=0.01)
+    assert list(clips(out, "beat_count").values()) == ["0", "1", "0"]
+    assert Cohort(out).items["own.dcm"].measurement.options.age_years == 9

@@ -57,10 +57,47 @@ def test_study_dates_are_never_pooled_and_the_earliest_is_the_baseline(subjects)
     assert cells == [("2024-03-01", "", "", ""), ("2025-03-01", "0.05", "true", "false")]
 
 
-@pytest.mark.parametrize("labels", [("V10", "V2"), ("12 months", "Baseline"), ("post", "pre")])
-def test_without_dates_the_labels_tell_the_baseline(subjects, labels):
-    rows = subjects({"imt_mm": 0.8, "visit": labels[0]}, {"imt_mm": 0.7, "visit": labels[1]})
-    assert [(row["visit"], row["imt_change_mm"]) for row in rows] == [(labels[1], ""), (labels[0], "0.1")]
+IN_ORDER = [
+    ("V2", "V10"), ("baseline", "12 months"), ("pre", "post"), ("before", "after"), ("initial", "final"),
+    ("screening", "follow-up"), ("month 6", "year 1"), ("12.03.2020", "05.04.2021"), ("2020-12-01", "2021-01-02"),
+    ("13.01.2020", "02.03.2020"), ("12032020", "05042021"), ("week 12", "6m"), ("1.5 years", "month 24"),
+    ("visit 1 (day 0)", "visit 2 (month 3)"), ("first", "second"), ("follow-up 1", "follow-up 2"), ("2019", "2021"),
+    ("Besuch 2", "Besuch 10"),
+    ("pre-op", "post-op"), ("baseline", "anything"), ("01_start", "02_later"), ("month 11", "year 1 month 6"),
+]  # fmt: skip
+UNSETTLED = [
+    ("A", "B"), ("spring", "autumn"), ("01.02.2020", "02.01.2020"), ("month 12", "year 1"), ("visit 2", "month 1"),
+    ("6 months before", "3 months before"), ("day -7", "day -3"), ("post", "follow-up"), ("6 Monate", "1 Jahr"),
+    ("", "2"),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("listed", [1, -1])
+def test_without_dates_the_labels_tell_the_baseline_or_else_there_is_no_change(tmp_path, listed):
+    clips = [
+        {"subject": " / ".join(pair), "visit": label, "imt_mm": imt_mm, "side": "left"}
+        for pair in IN_ORDER + UNSETTLED
+        for label, imt_mm in list(zip(pair, (0.7, 0.8), strict=True))[::listed]
+    ]
+    cohort = fabricate(tmp_path, clips)
+    changes = [(row["baseline_visit"], row["visit"], row["imt_change_mm"]) for row in table(tmp_path / "subjects.csv")]
+    assert [change for change in changes if change[2]] == [(*pair, "0.1") for pair in IN_ORDER]
+    assert [len(question.rows) for question in cohort.questions()] == [2] * len(UNSETTLED)
+
+
+def test_a_screening_does_not_displace_the_baseline(subjects):
+    rows = subjects(*({"visit": v, "imt_mm": mm} for v, mm in (("year 1", 0.8), ("baseline", 0.7), ("screening", 0.5))))
+    assert [(row["visit"], row["imt_change_mm"]) for row in rows] == [
+        ("screening", ""),
+        ("baseline", ""),
+        ("year 1", "0.1"),
+    ]
+
+
+def test_a_row_of_another_segment_never_has_the_ccas_value(tmp_path):
+    fabricate(tmp_path, [{"imt_mm": 0.7, "segment": segment} for segment in ("bulb", "ica", "eca", "other")])
+    assert {(row["status"], row["imt_mean_mm"]) for row in table(tmp_path / "clips.csv")} == {("refused", "")}
+    assert not table(tmp_path / "frames.csv")
 
 
 def test_change_compares_only_sides_that_both_visits_have(subjects):

@@ -2,7 +2,9 @@
 
 import csv
 import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from threading import Barrier
 
 import cv2
 import numpy as np
@@ -108,6 +110,21 @@ def test_an_interrupted_run_keeps_its_rows(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         write_results(tmp_path, interrupted())
     assert [row["source"] for row in table(tmp_path / "clips.csv")] == ["clip.dcm"]
+
+
+def test_two_programs_that_write_into_one_folder_lose_no_row(tmp_path):
+    turns = Barrier(2, timeout=60)
+
+    def results(name):
+        for number in range(5):
+            turns.wait()
+            yield Result(f"{name}/{number}.dcm", Status.REFUSED), None
+
+    with ThreadPoolExecutor(2) as threads:
+        list(threads.map(lambda name: write_results(tmp_path, results(name)), "ab"))
+    rows = table(tmp_path / "clips.csv")
+    assert sorted(row["source"] for row in rows) == [f"{name}/{number}.dcm" for name in "ab" for number in range(5)]
+    assert all(json.loads((tmp_path / row["result_file"]).read_bytes())["source"] == row["source"] for row in rows)
 
 
 def test_text_stays_text_in_a_spreadsheet(tmp_path):

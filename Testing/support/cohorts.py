@@ -1,19 +1,29 @@
 """Small studies on disk, and cohort folders with chosen values that need no measuring."""
 
 import csv
+from concurrent.futures import Future
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache
+from unittest.mock import ANY, patch
 
+import cv2
+import numpy as np
 from support.dicom_writer import write_dicom
 
 from CIMTAnalysisLib.cohort import Cohort, Request, run_cohort
 from CIMTAnalysisLib.cohort.manifest.spreadsheet import COLUMNS
+from CIMTAnalysisLib.cohort.run import runner, task
+from CIMTAnalysisLib.cohort.run.pools import WorkerPool
+from CIMTAnalysisLib.cohort.storage.fingerprints import Fingerprint
 from CIMTAnalysisLib.cohort.storage.folder import StudySettings
-from CIMTAnalysisLib.cohort.storage.measurements import Measurement, Outcome, contour_digest, summary_of
+from CIMTAnalysisLib.cohort.storage.measurements import Measurement, Outcome, summary_of
+from CIMTAnalysisLib.cohort.storage.names import code_of
 from CIMTAnalysisLib.cohort.storage.store import MeasurementStore
 from CIMTAnalysisLib.pipeline import FrameResult, FrameSource, Options, Result, SpacingSource, Status
 from CIMTAnalysisLib.report import write_csv
 from CIMTAnalysisLib.simulation import simulate_clip
+from CIMTAnalysisLib.stages.models import load_models
 
 SPACING_MM = (0.07, 0.07)
 PLAIN = {"bulb_side": 0, "tilt_deg": 0, "vein": False, "plaque": False, "shadow": False, "lumen_mm": 6.0}
@@ -65,21 +75,21 @@ def fabricate(folder, clips, percentiles=False):
     write_csv(folder / "manifest.csv", clips, COLUMNS)
     StudySettings(str(folder), str(folder), str(folder / "manifest.csv"), False, percentiles=percentiles).save()
     store = MeasurementStore(folder)
-    store.plan({clip["file"]: str(number) for number, clip in enumerate(clips)})
+    store.plan({code_of(clip["file"]): str(number) for number, clip in enumerate(clips)})
     for number, clip in enumerate(clips):
         result = result_of(clip["file"], **{key: clip[key] for key in clip.keys() - {*COLUMNS, "study_date"}})
-        pixels, date = f"pixels {number}", clip.get("study_date", "")
-        summary = summary_of(result)
-        store.save(
-            Outcome(Measurement(str(number), summary, Options(), pixels, contour_digest(result, pixels), date), result)
-        )
+        picture, date = Fingerprint(f"content {number}", f"pixels {number}"), clip.get("study_date", "")
+        store.save(Outcome(Measurement(str(number), summary_of(result), Options(), picture, date), result))
     cohort = Cohort(folder)
     cohort.publish()
     return cohort
 
 
 def repeat_clip(folder, original, count):
-    """The folder of a cohort whose rows all link to one file. It is measured once, yet each row counts apart."""
+    """The folder of a cohort whose rows all link to one file. It is measured once, yet each row counts apart.
+
+    Each row is given a made-up fingerprint, so from here on every file passes for unchanged in this process.
+    """
     folder.mkdir()
     rows = [{"file": f"{n}.dcm", "subject": f"P{n // 4:05d}", "side": ("left", "right")[n % 2]} for n in range(count)]
     for number, row in enumerate(rows):
@@ -92,10 +102,73 @@ def repeat_clip(folder, original, count):
     (item,) = cohort.items.values()
     result, overlay = cohort.result(item), (cohort.folder / item.overlay).read_bytes()
     write_csv(folder / "list.csv", rows, list(rows[0]))
-    cohort.store.plan({row["file"]: row["file"] for row in rows})
-    for row in rows:
-        file, summary = row["file"], replace(item.measurement.summary, source=row["file"])
-        measurement = replace(item.measurement, key=file, summary=summary, instance="")
-        cohort.store.save(Outcome(measurement, replace(result, source=file), overlay))
+    cohort.store.plan({code_of(row["file"]): str(number) for number, row in enumerate(rows)})
+    for number in range(count):
+        picture = Fingerprint(f"content {number}", f"pixels {number}")
+        measurement = replace(item.measurement, key=str(number), picture=picture, instance="")
+        cohort.store.save(Outcome(measurement, result, overlay))
     Cohort(cohort.folder).publish()
+    patch("CIMTAnalysisLib.cohort.review.case.content_of", return_value=ANY).start()
     return cohort.folder
+
+
+def labelled_picture(number, banner=True):
+    """A small picture of speckle with a banner, which `ReadingTheLabel` measures as `labelled_mm(number)`."""
+    noise = np.random.default_rng(number).integers(0, 255, (40, 40), np.uint8)
+    picture = cv2.resize(noise, (120, 120), interpolation=cv2.INTER_LINEAR)
+    picture[:12], picture[-16:] = 0, number
+    if banner:
+        cv2.putText(picture, "A NAME", (4, 10), cv2.FONT_HERSHEY_PLAIN, 0.8, 255)
+    return picture[None]
+
+
+def labelled_mm(number):
+    return 0.5 + number / 200
+
+
+class ReadingTheLabel:
+    """Stands in for the pipeline in tests of the bookkeeping, so that a run takes milliseconds.
+
+    Another protocol, spacing or model set gives another value, as it would in the pipeline.
+    """
+
+    def __init__(self, clip, options):
+        self.clip, self.options = clip, options
+
+    def run(self, _corrections):
+        options, models = self.options, load_models(self.options.models)
+        typed = None if options.spacing_is_fallback and self.clip.regions else options.spacing_mm
+        spacing_mm = typed or self.clip.spacing_mm or SPACING_MM
+        imt_mm = labelled_mm(round(self.clip.frames[0, -8:].mean())) * spacing_mm[1] / SPACING_MM[1]
+        imt_mm += 0.001 * (options.protocol.name != "mannheim") + 0.002 * (models.name != "default")
+        provenance = {"protocol": options.protocol.name, "models": models.name, "models_version": models.version}
+        return result_of(self.clip.source, round(imt_mm, 4), spacing_mm=spacing_mm, **provenance)
+
+
+def measure_labels(monkeypatch):
+    """Makes runs measure with `ReadingTheLabel`, in this process."""
+
+    def submit(clip_task):
+        future = Future()
+        future.set_result(task.measure(clip_task))
+        return future
+
+    monkeypatch.setattr(runner, "local_pool", lambda _jobs: nullcontext(WorkerPool(submit, 1000)))
+    monkeypatch.setattr(task, "Analyzer", ReadingTheLabel)
+    monkeypatch.setattr(task, "overlay_of", lambda _clip, _result: None)
+    monkeypatch.setattr("CIMTAnalysisLib.cohort.review.queue.overlay_of", lambda _clip, _result: None)
+
+
+def write_labelled(path, number, banner=True, jpeg_quality=None, **tags):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.suffix == ".png":
+        path.write_bytes(cv2.imencode(".png", labelled_picture(number, banner)[0], [cv2.IMWRITE_PNG_COMPRESSION, 0])[1])
+        return path
+    uids = {"SOPInstanceUID": f"1.2.{number}", "SeriesInstanceUID": "1.3", "StudyInstanceUID": f"1.4.{number}"}
+    return write_dicom(path, labelled_picture(number, banner), SPACING_MM, jpeg_quality=jpeg_quality, tags=uids | tags)
+
+
+def everything_written(folder):
+    """The names and bytes of a cohort's files in lower case, but for its copy of the models."""
+    files = [path for path in folder.rglob("*") if path.is_file() and path.suffix != ".onnx"]
+    return b"".join(path.name.encode() + path.read_bytes() for path in files).lower()

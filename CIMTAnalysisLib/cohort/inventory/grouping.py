@@ -1,59 +1,127 @@
-"""Which subject, visit and side a clip belongs to. In doubt two people are kept apart, never pooled."""
+"""Which subject and visit a clip belongs to. In doubt, two people are kept apart and no order of visits is implied."""
 
-import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from itertools import count
-from pathlib import PurePosixPath
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from itertools import combinations, count, product
+from string import ascii_uppercase
 from typing import TypeVar
 
+from CIMTAnalysisLib.cohort.inventory.matching import Matches, patient_digest
 from CIMTAnalysisLib.cohort.inventory.search import FoundClip
-from CIMTAnalysisLib.cohort.manifest.entries import SEGMENTS, SIDES, Entry, Segment
-from CIMTAnalysisLib.cohort.manifest.words import words
+from CIMTAnalysisLib.cohort.manifest.anatomy import names_a_site
+from CIMTAnalysisLib.cohort.manifest.entries import Entry
+from CIMTAnalysisLib.cohort.manifest.visit_labels import names_a_visit
+from CIMTAnalysisLib.cohort.storage.history import ListedClip
+from CIMTAnalysisLib.cohort.storage.names import digest
 
-Key = tuple[str, str]
+Key = tuple[str, Hashable]
 """What a group goes by, such as "patient" or "date", and its value."""
 Value = TypeVar("Value", bound=Hashable)
+_UNKNOWN: Key = ("unknown", "")
 
-_VISIT_FOLDER = re.compile(r"(visit|base ?line|follow ?up|(re ?)?scan|month|year|week|pre|post|bl|fu|v|t)( \d+)?")
+
+def subject_codes(taken: Iterable[str]) -> Iterator[str]:
+    used = {label.casefold() for label in taken}
+    return (f"S{number:04d}" for number in count(1) if f"s{number:04d}" not in used)
+
+
+def unordered_label(taken: set[str]) -> str:
+    """A label for a visit whose place in time is unknown. A number would claim one."""
+    labels = ("".join(letters) for length in count(1) for letters in product(ascii_uppercase, repeat=length))
+    return next(label for label in labels if label not in taken)
+
+
+def sharing_an_id(clips: Iterable[FoundClip]) -> list[list[FoundClip]]:
+    """Groups of clips whose headers have one ID, or one name and no ID, but contradict each other."""
+    groups = defaultdict(list)
+    for clip in clips:
+        if patient := clip.identity.patient:
+            groups[patient.id or patient.spelling].append(clip)
+    return [
+        group
+        for group in groups.values()
+        if any(one.contradicts(other) for one, other in combinations({clip.identity.patient for clip in group}, 2))
+    ]
 
 
 def subject_labels(
-    clips: Sequence[FoundClip], listed: Mapping[FoundClip, Entry], is_export: bool, names_are_safe: bool
+    matches: Matches, history: Iterable[ListedClip], entries: Mapping[str, Entry], is_export: bool, names_are_safe: bool
 ) -> dict[FoundClip, str]:
-    """A subject keeps the ID that its files have in the manifest; a new one gets its own folder's name, or a code."""
+    """The subject of each listed and each new clip; empty where it cannot be known. `entries` are by place.
+
+    A new clip joins the listed ones of its patient or folder. A new subject gets its own folder's name, or a code.
+    """
+    clips = [*matches.listed, *matches.new]
     keys = _subject_keys(clips, is_export)
-    labels = {keys[clip]: entry.subject for clip, entry in listed.items()}
-    taken = {entry.subject.casefold() for entry in listed.values()}
-    homes = _sets(clips, keys.__getitem__, lambda clip: clip.top or clip.name)
-    dwellers = _sets(clips, lambda clip: clip.top or clip.name, keys.__getitem__)
-    codes = (f"S{number:04d}" for number in count(1) if f"s{number:04d}" not in taken)
-    for clip in clips:
-        key, home = keys[clip], clip.top or clip.name
+    # By where the clips were before, which also covers those that have moved away or gone missing.
+    former = _sets(
+        (key, entries[one.place].subject)
+        for one in history
+        if not one.deleted and one.place in entries
+        for key in _former_keys(one)
+    )
+    labels = {clip: entries[record.place].subject for clip, record in matches.listed.items()}
+    strays = [
+        clip
+        for clip, record in matches.listed.items()
+        if record.top_folder not in ("", digest(clip.top)) and clip.top and not (is_export or clip.identity.patient)
+    ]
+    stayed = _sets((digest(clip.top), labels[clip]) for clip in labels.keys() - strays)
+    for clip in strays:
+        # Only its folder says whose it is. If that was merely renamed, nothing has stayed behind.
+        there = stayed[digest(clip.top)] or former["folder", digest(clip.top)]
+        if len(there) == 1:
+            labels[clip] = min(there)
+        elif labels[clip] not in there and labels[clip] in stayed[matches.listed[clip].top_folder]:
+            labels[clip] = ""
+
+    def groups(clip: FoundClip) -> list[Hashable]:
+        """From the closest kin to the most distant."""
+        has_patient = bool(clip.identity.patient)
+        return [(keys[clip], has_patient, clip.top), (keys[clip], has_patient), keys[clip]]
+
+    kin = _sets((group, label) for clip, label in labels.items() for group in groups(clip))
+    homes = _sets((keys[clip], clip.top or clip.name) for clip in clips)
+    dwellers = _sets((clip.top or clip.name, keys[clip]) for clip in clips)
+    taken = {entry.subject.casefold() for entry in entries.values()}
+    codes = subject_codes(taken | set(map(str, dwellers)))
+    for clip in matches.new:
+        key, home, patient = keys[clip], clip.top or clip.name, patient_digest(clip)
+        earlier = former[("patient", patient) if key[0] == "patient" else (key[0], digest(clip.top), patient)]
+        known = next(filter(None, (kin[group] for group in groups(clip))), earlier)
         own_home = homes[key] == {home} and dwellers[home] == {key} and (clip.top or key[0] == "file")
-        usable = names_are_safe and not is_export and home.isprintable() and home.casefold() not in taken
-        if key not in labels and own_home and usable:
-            labels[key] = home
-            taken.add(home.casefold())
-    return {clip: labels.get(keys[clip]) or labels.setdefault(keys[clip], next(codes)) for clip in clips}
+        if key == _UNKNOWN or clip in matches.disputed or len(known) > 1:
+            labels[clip] = ""
+        elif known:
+            labels[clip] = min(known)
+        else:
+            usable = names_are_safe and not is_export and home.isprintable() and home.casefold() not in taken
+            labels[clip] = " ".join(home.split()) if own_home and usable else next(codes)
+            taken.add(labels[clip].casefold())
+            kin[key].add(labels[clip])
+    return labels
+
+
+def _former_keys(record: ListedClip) -> list[Hashable]:
+    keys: list[Hashable] = [("folder", record.top_folder), ("folder", record.top_folder, record.patient)]
+    return keys + [("patient", record.patient)] * bool(record.patient)
 
 
 def visit_labels(
-    clips: Sequence[FoundClip],
-    subjects: Mapping[FoundClip, str],
-    listed: Mapping[FoundClip, Entry],
-    names_are_safe: bool,
+    matches: Matches, subjects: Mapping[FoundClip, str], entries: Mapping[str, Entry], names_are_safe: bool
 ) -> dict[FoundClip, str]:
-    """Visits are numbered by date, unless their folders name them."""
-    dates = _sets(clips, lambda clip: (subjects[clip], clip.folders), lambda clip: clip.identity.study_date)
+    """Visits are numbered by date, unless their folders name them. A listed clip keeps its visit where it can."""
+    clips = list(subjects)
+    dates = _sets(((subjects[clip], clip.folders), clip.identity.study_date) for clip in clips)
     # Some anonymisers give each file a study of its own, which then groups nothing.
     studies_group = any(study and size > 1 for study, size in Counter(c.identity.study for c in clips).items())
 
-    def key_of(clip: FoundClip) -> Key:
+    def key_of(clip: FoundClip) -> tuple[str, str]:
         beside = dates[subjects[clip], clip.folders]
         study_date = clip.identity.study_date or (min(beside) if len(beside) == 1 else "")
-        folder = next((name for name in clip.folders[1:] if not _names_a_view(name)), "")
-        if folder and len(beside) <= 1 and _VISIT_FOLDER.fullmatch(" ".join(words(folder))):
+        folders = [name for name in clip.folders[1:] if not names_a_site(name)]
+        folder = next(filter(names_a_visit, folders), folders[0] if folders else "")
+        if len(beside) <= 1 and names_a_visit(folder):
             return "folder", folder
         if study_date:
             return "date", study_date
@@ -62,61 +130,62 @@ def visit_labels(
         return "folder", folder
 
     keys = {clip: (subjects[clip], key_of(clip)) for clip in clips}
-    labels = {keys[clip]: entry.visit for clip, entry in listed.items()}
-    taken = _sets(listed, subjects.__getitem__, lambda clip: listed[clip].visit)
+    taken = _sets((entry.subject, entry.visit) for entry in entries.values())
+    visits, result = _sets(keys.values()), {}
+    for clip, record in matches.listed.items():
+        entry, (kind, value) = entries[record.place], key_of(clip)
+        has_moved = record.folder not in ("", digest(clip.folders))
+        into_a_visit = has_moved and kind == "folder" and (names_a_visit(value) or value in taken[subjects[clip]])
+        if subjects[clip] in ("", entry.subject) and not into_a_visit:
+            result[clip] = entry.visit
+    labels = {keys[clip]: label for clip, label in result.items()}
+    dated = {(subjects[clip], clip.identity.study_date): label for clip, label in result.items()}
     for key in sorted(set(keys.values()) - set(labels)):
         subject, (kind, value) = key
-        numbers = (str(number) for number in count(1) if str(number) not in taken[subject])
-        labels[key] = value if kind == "folder" and value and names_are_safe and value.isprintable() else next(numbers)
+        if kind == "folder" and value and value.isprintable() and (names_are_safe or names_a_visit(value)):
+            labels[key] = " ".join(value.split())
+        elif kind == "date" and (subject, value) in dated:
+            labels[key] = dated[subject, value]
+        elif kind == "date" or (len(visits[subject]) == 1 and not taken[subject]):
+            labels[key] = next(str(number) for number in count(1) if str(number) not in taken[subject])
+        else:
+            labels[key] = unordered_label(taken[subject])
         taken[subject].add(labels[key])
-    return {clip: labels[keys[clip]] for clip in clips}
-
-
-def side_and_segment(clip: FoundClip, names_are_safe: bool) -> dict[str, str]:
-    """What the header or the path says plainly. In a path that holds a name, a lone L or R may be an initial."""
-    parts = PurePosixPath(clip.name).parts
-    said = [word for word in words("/".join(parts[1:] or parts)) if names_are_safe or len(word) > 1]
-    said = [part for word in said for part in ((word[0], word[1:]) if re.fullmatch("[lr][cie]ca", word) else (word,))]
-    stated = SIDES.get(clip.identity.laterality.lower())
-    sides = {stated} if stated else {SIDES[word] for word in said if word in SIDES}
-    segments = {Segment(word) for word in said if word in (Segment.CCA, Segment.BULB, Segment.ICA, Segment.ECA)}
-    return {name: str(min(found)) for name, found in (("side", sides), ("segment", segments)) if len(found) == 1}
+    return {clip: result[clip] if clip in result else labels[keys[clip]] for clip in clips}
 
 
 def _subject_keys(clips: Sequence[FoundClip], is_export: bool) -> dict[FoundClip, Key]:
-    patients = _sets(clips, lambda clip: clip.top, lambda clip: clip.identity.patient)
-    # Folders of one patient each are joined only if name and birth date agree too: a study may reuse an ID.
-    spellings: dict[tuple[str, str], str] = {}
+    contradicted = {clip for group in sharing_an_id(clips) for clip in group}
 
-    def person(top: str, clip: FoundClip) -> str:
-        identity, own_folder = clip.identity, top if len(patients[top]) == 1 and not is_export else ""
-        spelling = repr((identity.patient, words(identity.patient_name), identity.birth_date))
-        return spellings.setdefault((own_folder, identity.patient), spelling)
+    def person(clip: FoundClip) -> Hashable:
+        patient = clip.identity.patient
+        if clip not in contradicted:
+            return patient.id or patient.spelling
+        # An ID that two people share identifies nobody. Without a name, only its folder or study keeps a third apart.
+        return patient_digest(clip), patient.spelling or (clip.top if not is_export else "") or clip.identity.study
 
-    people = _sets(clips, lambda clip: clip.top, lambda clip: clip.identity.patient and person(clip.top, clip))
-    # One patient in every folder is an anonymiser's, or a template's.
+    people = _sets((clip.top, person(clip)) for clip in clips)
+    # If every folder has the same patient, that comes from an anonymiser or a template.
     headers_tell = is_export or len(set().union(*people.values())) > 1 or bool(people[""])
 
     def key_of(clip: FoundClip) -> Key:
         if clip.identity.patient and headers_tell:
-            return "patient", person(clip.top, clip)
-        if clip.top and not is_export and len(people[clip.top]) <= 1:
-            return ("patient", min(people[clip.top])) if people[clip.top] and headers_tell else ("folder", clip.top)
+            return "patient", person(clip)
+        if clip.top and not is_export:
+            if len(people[clip.top]) > 1:
+                return _UNKNOWN
+            return (
+                ("patient", next(iter(people[clip.top]))) if people[clip.top] and headers_tell else ("folder", clip.top)
+            )
         return ("study", clip.identity.study) if clip.identity.study else ("file", clip.name)
 
     return {clip: key_of(clip) for clip in clips}
 
 
-def _names_a_view(folder: str) -> bool:
-    return any(word in SIDES or word in SEGMENTS or word[1:] in SEGMENTS for word in words(folder))
-
-
-def _sets(
-    clips: Iterable[FoundClip], key: Callable[[FoundClip], Hashable], value: Callable[[FoundClip], Value]
-) -> defaultdict[Hashable, set[Value]]:
+def _sets(pairs: Iterable[tuple[Hashable, Value]]) -> defaultdict[Hashable, set[Value]]:
     """For each key, the values that are not empty."""
     sets: defaultdict[Hashable, set[Value]] = defaultdict(set)
-    for clip in clips:
-        if found := value(clip):
-            sets[key(clip)].add(found)
+    for key, value in pairs:
+        if value:
+            sets[key].add(value)
     return sets

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from CIMTAnalysisLib.clip import Format, format_of, numbered_pictures, read_clip
-from CIMTAnalysisLib.cohort.inventory.headers import ScanIdentity, read_identity
+from CIMTAnalysisLib.cohort.inventory.headers import Patient, ScanIdentity, read_identity
 from CIMTAnalysisLib.cohort.storage.names import walk
 from CIMTAnalysisLib.errors import CimtError
 
@@ -29,6 +29,8 @@ class FoundClip:
     """The path from the folder that was searched."""
     identity: ScanIdentity
     size: int
+    content: str = ""
+    """A digest of its bytes. Empty if they cannot be read."""
 
     @cached_property
     def folders(self) -> tuple[str, ...]:
@@ -45,6 +47,8 @@ class FolderContents:
     clips: list[FoundClip] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
     """The reason, by path."""
+    patients: set[Patient] = field(default_factory=set)
+    """Everybody whom a header names, also in files that are skipped."""
     is_export: bool = False
     """Whether a DICOMDIR lies at the top, so that the folders are the scanner's and not the user's."""
 
@@ -69,7 +73,7 @@ def search_folder(root: Path, tick: Callable[[], None]) -> FolderContents:
             if frames and path.suffix.lower() in Format.PICTURES.suffixes:
                 skip(path, "a stray picture among a loop's frames")
                 continue
-            found = _examine(path, path.relative_to(root).as_posix(), in_export)
+            found = _examine(path, path.relative_to(root).as_posix(), in_export, result.patients)
             if isinstance(found, FoundClip):
                 result.clips.append(found)
             else:
@@ -78,7 +82,7 @@ def search_folder(root: Path, tick: Callable[[], None]) -> FolderContents:
     return result
 
 
-def _examine(path: Path, name: str, in_export: bool) -> FoundClip | str:
+def _examine(path: Path, name: str, in_export: bool, patients: set[Patient]) -> FoundClip | str:
     """The clip, or the reason to skip the file. An unreadable file gets a row, which then gives the cause."""
     if path.name.upper() == "DICOMDIR":
         return "the export's index"
@@ -92,6 +96,7 @@ def _examine(path: Path, name: str, in_export: bool) -> FoundClip | str:
         if isinstance(error, CimtError) and error.code == "not_an_image":
             return "a report, or other DICOM without an image"
         return FoundClip(name, ScanIdentity(), 0)
+    patients.add(identity.patient)
     suffix = path.suffix.lower()
     if kind is None and suffix not in _CLIP_SUFFIXES and (suffix or size):
         return "not an image or a video"

@@ -1,32 +1,19 @@
-"""The manifest: which clip belongs to which subject, visit and side."""
+"""The manifest's rows as checked values."""
 
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, TypeVar
 
 from CIMTAnalysisLib.clip import Spacing
+from CIMTAnalysisLib.cohort.manifest.anatomy import SEGMENT_WORDS, SIDE_WORDS, Segment, Side, Site, segment_named
 from CIMTAnalysisLib.cohort.manifest.spreadsheet import Spreadsheet
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import Options
 
 Choice = TypeVar("Choice")
-
-
-class Side(StrEnum):
-    UNKNOWN = ""
-    LEFT = "left"
-    RIGHT = "right"
-
-
-class Segment(StrEnum):
-    CCA = "cca"
-    BULB = "bulb"
-    ICA = "ica"
-    ECA = "eca"
-    OTHER = "other"
 
 
 class Sex(StrEnum):
@@ -37,7 +24,7 @@ class Sex(StrEnum):
 
 @dataclass(frozen=True)
 class Entry:
-    """One row of the manifest. `file` is the clip's name everywhere in a cohort."""
+    """One row of the manifest. `subject` is empty while the inventory is asking for it."""
 
     file: str
     subject: str
@@ -49,39 +36,43 @@ class Entry:
     sex: Sex = Sex.UNKNOWN
     spacing_mm: Spacing | None = None
     blood_pressure_mmhg: tuple[float, float] | None = None
+    tick_mm: float | None = None
+    end_diastole: bool = False
+
+    @property
+    def site(self) -> Site:
+        return Site(self.side, self.segment)
 
 
 _MISSING = {"", "na", "n/a", "nan", "null", "unknown", "-", "."}
-SIDES = {"left": Side.LEFT, "l": Side.LEFT, "lt": Side.LEFT, "right": Side.RIGHT, "r": Side.RIGHT, "rt": Side.RIGHT}
-_SEXES = {"female": Sex.FEMALE, "f": Sex.FEMALE, "male": Sex.MALE, "m": Sex.MALE, "woman": Sex.FEMALE, "man": Sex.MALE}
-SEGMENTS = {segment.value: segment for segment in Segment} | {
-    "common": Segment.CCA,
-    "bif": Segment.BULB,
-    "bifurcation": Segment.BULB,
-    "internal": Segment.ICA,
-    "external": Segment.ECA,
-}
-# A whole number of years can turn over between two scans of one visit.
+_SEXES = {Sex.FEMALE: "female|f|woman", Sex.MALE: "male|m|man"}
+_SEGMENTS = SEGMENT_WORDS | {Segment.OTHER: "other"}
+_ANSWERS = {True: r"yes|y|true|x|1([.,]0)?", False: r"no|n|false|0([.,]0)?"}
+# A birthday can fall between two scans of one visit.
 _AGE_TOLERANCE_YEARS = 1
 
 
-def read_entries(table: Spreadsheet) -> list[Entry]:
-    """Every clip of a manifest, once. Whatever is ambiguous raises, with its row and column."""
+def read_entries(table: Spreadsheet, inventoried: bool = False) -> list[Entry]:
+    """Every clip of a manifest, once. Whatever is ambiguous raises an error that names its row and column.
+
+    In the manifest of an inventory, an empty subject is an open question. In the user's own, it is an error, unless no
+    row has a subject: then each file is one.
+    """
     entries: dict[str, tuple[int, Entry]] = {}
     visits: dict[str, str] = {}
     records = list(table.records())
     # Merged cells are saved with the subject in their first row alone.
     unnamed = [row for row, cells in records if not cells["subject"]]
-    if 0 < len(unnamed) < len(records):
-        raise table.error(
-            unnamed[0], "subject", "empty. Name it in every row or in none, and delete rows that are no clip."
-        )
+    if not inventoried and 0 < len(unnamed) < len(records):
+        advice = "Name the subject in every row or in none, and delete rows that are not clips"
+        raise table.error(unnamed[0], "subject", f"it is empty. {advice}.")
     for row, cells in records:
         entry = _entry(table, row, cells, visits)
+        entry = entry if entry.subject or inventoried else replace(entry, subject=entry.file)
         first_row, first = entries.setdefault(entry.file, (row, entry))
         if first != entry:
             raise table.error(row, "file", f"row {first_row} lists the same file with other values. Keep one.")
-    _check_subjects(table, list(entries.values()))
+    _check_subjects(table, [(row, entry) for row, entry in entries.values() if entry.subject])
     return [entry for _, entry in entries.values()]
 
 
@@ -113,24 +104,28 @@ def _entry(table: Spreadsheet, row: int, cells: Mapping[str, str], visits: dict[
     except CimtError as error:
         raise table.error(row, "systolic", str(error)) from None
     file = file_name(cells["file"])
+    segment = read("segment", lambda text: _choice(text, _SEGMENTS, f"one of {', '.join(Segment)}"))
     return Entry(
         file=file,
-        subject=label("subject") or file,
+        subject=label("subject"),
         visit=visits.setdefault(unicodedata.normalize("NFKC", visit).casefold().rstrip("."), visit),
-        side=read("side", lambda text: _choice(text, SIDES, "left or right"), Side.UNKNOWN),
-        segment=read("segment", lambda text: _choice(text, SEGMENTS, f"one of {', '.join(Segment)}"), Segment.CCA),
+        side=read("side", lambda text: _choice(text, SIDE_WORDS, "left or right"), Side.UNKNOWN),
+        segment=segment or segment_named(file.rpartition("/")[2]) or Segment.CCA,
         angle=angle,
         age_years=read("age", lambda text: _number(text, 0, 120, "years")),
         sex=read("sex", lambda text: _choice(text, _SEXES, "female or male"), Sex.UNKNOWN),
         spacing_mm=read("spacing", _spacing),
         blood_pressure_mmhg=pressure_mmhg,
+        tick_mm=read("tick_mm", lambda text: _number(text, 0.5, 50, "mm")),
+        end_diastole=read("end_diastole", lambda text: _choice(text, _ANSWERS, "yes or no"), False),
     )
 
 
-def _choice(text: str, choices: Mapping[str, Choice], expected: str) -> Choice:
-    if text.rstrip(".") not in choices:
-        raise ValueError(expected)
-    return choices[text.rstrip(".")]
+def _choice(text: str, patterns: Mapping[Choice, str], expected: str) -> Choice:
+    for choice, pattern in patterns.items():
+        if re.fullmatch(pattern, text.rstrip(".")):
+            return choice
+    raise ValueError(expected)
 
 
 def _number(text: str, low: float, high: float, unit: str) -> float:
@@ -145,13 +140,13 @@ def _number(text: str, low: float, high: float, unit: str) -> float:
 
 
 def _spacing(text: str) -> Spacing:
-    """One number, or `X x Y`. The range shuts out micrometres and pixels a millimetre."""
+    """One number, or `X x Y`. The range refuses values in micrometres or in pixels per millimetre."""
     values = [_number(part.strip(), 0.001, 2, "mm") for part in text.split("x", 1)]
     return values[0], values[-1]
 
 
 def _check_subjects(table: Spreadsheet, rows: list[tuple[int, Entry]]) -> None:
-    """Rows of one subject must agree, or a slip of the hand would split one person or pool two."""
+    """Rows of one subject must agree, or a typing error would split one person or pool two."""
     spellings: dict[str, tuple[int, str]] = {}
     sexes: dict[str, tuple[int, Sex]] = {}
     ages: dict[tuple[str, str], tuple[int, float]] = {}

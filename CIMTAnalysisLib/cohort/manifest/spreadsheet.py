@@ -4,11 +4,12 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
+from CIMTAnalysisLib.cohort.manifest import workbook
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.report.files import as_text, from_text, write_atomically
 
@@ -24,6 +25,8 @@ _HEADINGS = {
     "spacing": "(pixel)?spacing(mm(px|pixel|perpixel)?)?",
     "systolic": "(systolic(bp|pressure)?|sbp)(mmhg)?",
     "diastolic": "(diastolic(bp|pressure)?|dbp)(mmhg)?",
+    "tick_mm": "tick(length)?(mm)?",
+    "end_diastole": "enddiastol(e|ic)",
 }
 """The spellings of each column, in lower case and with nothing but letters and digits."""
 COLUMNS = tuple(_HEADINGS)
@@ -32,39 +35,54 @@ _MAX_TITLE_ROWS = 30
 
 @dataclass
 class Spreadsheet:
-    """Rows are numbered from 1, as a spreadsheet shows them."""
+    """Rows are numbered from 1, as Excel shows them."""
 
     path: Path
     rows: list[list[str]]
-    delimiter: str
-    header_row: int
-    columns: dict[str, int]
+    header_row: int = 1
+    delimiter: str = ","
+    encoding: str = "utf-8-sig"
+    """The encoding to save text in."""
+    worksheet: str | None = None
+    """The name of the sheet, if the file is a workbook."""
+    columns: dict[str, int] = field(init=False, default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for index, heading in enumerate(self.header):
+            if (name := _column(heading)) and self.columns.setdefault(name, index) != index:
+                raise self.error(self.header_row, name, f"'{heading}' is a second column of that kind. Keep one.")
+        for heading in self.other_headings:
+            if name := _column(re.sub(r"[(\[].*", "", heading)):
+                raise self.error(self.header_row, name, f"'{heading}' has an unknown unit. Use mm, years and mmHg.")
 
     @classmethod
     def blank(cls, path: Path) -> "Spreadsheet":
-        return cls(path, [list(COLUMNS)], ",", 1, {name: index for index, name in enumerate(COLUMNS)})
+        return cls(path, [list(COLUMNS)])
 
     @classmethod
     def read(cls, path: Path) -> "Spreadsheet":
+        """Read an Excel workbook, or text with commas, semicolons or tabs."""
         try:
-            text = path.read_bytes().decode("utf-8-sig")
-        except UnicodeDecodeError:
-            raise CimtError(f"{path.name} is not UTF-8 text. Save it as 'CSV UTF-8'.", "manifest") from None
+            content = path.read_bytes()
         except OSError as error:
             raise CimtError(f"Cannot read the manifest {path}: {error.strerror}.", "manifest") from error
-        delimiter, header_row = _find_header(text, path)
-        table = cls(path, [], delimiter, header_row, {})
+        if path.suffix.lower() in workbook.SUFFIXES:
+            sheets = workbook.read_sheets(path)
+            name, header_row = _find_header(sheets, path)
+            return cls(path, sheets[name], header_row, delimiter="", worksheet=name)
+        from bs4 import UnicodeDammit
+
+        # Excel marks its UTF-8 and its Unicode text with a byte-order mark, and saves a plain CSV in Windows-1252.
+        decoded = UnicodeDammit(content or b"\n", user_encodings=["utf-8", "cp1252"])
+        text, is_wide = decoded.unicode_markup or "", "16" in str(decoded.original_encoding)
+        starts = {mark: _split(text[: csv.field_size_limit()], mark, strict=False) for mark in ",;\t"}
+        delimiter, header_row = _find_header(starts, path)
+        rows: list[list[str]] = []
         try:
-            table.rows.extend(_split(text, delimiter))
+            rows.extend(_split(text, delimiter))
         except csv.Error as error:
-            raise CimtError(f"{path.name}, row {len(table.rows) + 1}: {error}. Check its quotes.", "manifest") from None
-        for index, heading in enumerate(table.header):
-            if (name := _column(heading)) and table.columns.setdefault(name, index) != index:
-                raise table.error(header_row, name, f"'{heading}' is a second column of that kind. Keep one.")
-        for heading in table.other_headings:
-            if name := _column(re.sub(r"[(\[].*", "", heading)):
-                raise table.error(header_row, name, f"'{heading}' has an unknown unit. Use mm, years and mmHg.")
-        return table
+            raise CimtError(f"{path.name}, row {len(rows) + 1}: {error}. Check its quotes.", "manifest") from None
+        return cls(path, rows, header_row, delimiter, "utf-16" if is_wide else "utf-8-sig")
 
     @property
     def header(self) -> list[str]:
@@ -79,7 +97,7 @@ class Spreadsheet:
         width = max(index for index, heading in enumerate(self.header, 1) if heading.strip())
         for row, cells in enumerate(self.rows[self.header_row :], self.header_row + 1):
             if self.delimiter == "," and "".join(cells[width:]).strip():
-                message = "has no heading. Name the column, or put quotes round a value that holds a comma."
+                message = "has no heading. Name the column, or put quotes around a value that holds a comma."
                 raise CimtError(f"{self.path.name}, row {row}, column {len(cells)} {message}", "manifest")
             known = {name: from_text(cells[at]).strip() for name, at in self.columns.items() if at < len(cells)}
             if any(known.values()):
@@ -92,14 +110,22 @@ class Spreadsheet:
                 self._put(self.header_row, name, name)
             self._put(row, name, value)
 
+    def clear(self, row: int, keeping: Iterable[str] = ()) -> None:
+        """Empty a row, the user's own columns included."""
+        kept = {self.columns.get(name) for name in keeping}
+        self.rows[row - 1] = [cell if index in kept else "" for index, cell in enumerate(self.rows[row - 1])]
+
     def append(self, values: Mapping[str, str]) -> None:
         self.rows.append([""] * len(self.header))
         self.update(len(self.rows), {name: value for name, value in values.items() if value})
 
     def save(self) -> None:
+        if self.worksheet:
+            workbook.write_sheet(self.path, self.worksheet, self.rows)
+            return
         text = io.StringIO()
         csv.writer(text, delimiter=self.delimiter).writerows(self.rows)
-        write_atomically(self.path, text.getvalue().encode("utf-8-sig"))
+        write_atomically(self.path, text.getvalue().encode(self.encoding))
 
     def error(self, row: int, column: str, problem: str) -> CimtError:
         return CimtError(f"{self.path.name}, row {row}, column {column}: {problem}", "manifest")
@@ -119,13 +145,14 @@ def _column(heading: str) -> str | None:
     return next((name for name, pattern in _HEADINGS.items() if re.fullmatch(pattern, letters)), None)
 
 
-def _find_header(text: str, path: Path) -> tuple[str, int]:
-    """The separator and the row that, between them, name `file` and the most other known columns."""
+def _find_header(candidates: Mapping[str, Iterable[list[str]]], path: Path) -> tuple[str, int]:
+    """Of several sheets or ways to split the text, the one and the row that name `file` and the most other columns."""
     known_counts = {}
-    for delimiter in ",;\t":
-        for row, cells in enumerate(islice(_split(text[: csv.field_size_limit()], delimiter, False), _MAX_TITLE_ROWS)):
-            if "file" in (names := set(map(_column, cells))):
-                known_counts[delimiter, row + 1] = len(names - {None})
+    for name, rows in candidates.items():
+        for row, cells in enumerate(islice(rows, _MAX_TITLE_ROWS), 1):
+            if "file" in (columns := set(map(_column, cells))):
+                known_counts[name, row] = len(columns - {None})
     if not known_counts:
-        raise CimtError(f"{path.name} has no header row with a column named 'file'.", "manifest")
+        advice = "A manifest is a CSV file or an .xlsx workbook"
+        raise CimtError(f"{path.name} has no header row with a column named 'file'. {advice}.", "manifest")
     return max(known_counts, key=known_counts.__getitem__)

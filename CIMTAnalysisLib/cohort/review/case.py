@@ -4,8 +4,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from CIMTAnalysisLib.clip import Clip, read_clip
-from CIMTAnalysisLib.cohort.items import Item
-from CIMTAnalysisLib.cohort.storage.measurements import Measurement, pixel_digest
+from CIMTAnalysisLib.cohort.items import Item, with_additions
+from CIMTAnalysisLib.cohort.manifest.anatomy import Site
+from CIMTAnalysisLib.cohort.storage.decisions import Decision
+from CIMTAnalysisLib.cohort.storage.fingerprints import Fingerprint, content_of
+from CIMTAnalysisLib.cohort.storage.measurements import Measurement
 from CIMTAnalysisLib.cohort.study import Cohort
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import NO_CORRECTIONS, Corrections, Options, Protocol, Result
@@ -13,10 +16,10 @@ from CIMTAnalysisLib.pipeline import NO_CORRECTIONS, Corrections, Options, Proto
 
 @dataclass(frozen=True)
 class Case:
-    """All that opening one clip takes."""
+    """All that it takes to show one clip to a reader."""
 
     title: str
-    """The only name to show: in an audit it tells nothing."""
+    """The only name to show. In an audit it does not identify the clip."""
     file: str
     path: Path
     options: Options
@@ -24,16 +27,22 @@ class Case:
     result: Result | None
     """None when tracing from scratch; `corrections.frames` then names the frames."""
     measurement: Measurement
+    site: Site
+    decision: Decision | None = None
+    """The earlier decision that still holds, if any."""
+    notice: str = ""
+    """Why the clip needs a reader again, if an earlier decision no longer holds."""
     blind: bool = False
 
     def read(self) -> Clip:
-        clip = read_clip(self.path)
-        if pixel_digest(clip) != self.measurement.pixels:
+        """The clip's frames. Raises `CimtError` if the file no longer holds the picture that was measured."""
+        clip, measured = read_clip(self.path), self.measurement.picture
+        if not (Fingerprint.of(clip).is_same(measured) or content_of(self.path) == measured.content):
             raise CimtError("The file has changed since it was measured. Run the cohort again.", "changed")
         return replace(clip, source=self.title)
 
     def like(self, baseline: "Case") -> Options:
-        """Options that measure the stretch of wall which the baseline did."""
+        """Options that measure the same stretch of wall as the baseline."""
         result = baseline.result
         if result is None or result.offset_mm is None or result.length_mm is None:
             raise CimtError(
@@ -44,21 +53,25 @@ class Case:
 
 
 def case_of(cohort: Cohort, item: Item) -> Case:
-    """The clip with its reader's corrections. Outdated ones are offered again if the picture is the same."""
-    entry, measurement = item.entry, item.measurement
-    if measurement is None or not measurement.pixels:
+    """The clip with its reader's corrections. Those of an outdated decision are offered again if they still fit."""
+    entry, measurement, decision = item.entry, item.measurement, item.decision
+    if measurement is None or not measurement.was_read:
         raise CimtError(f"{entry.file} cannot be opened. {' '.join(item.reasons) or 'Measure it first.'}", "cohort")
-    options, result = replace(measurement.options, models=cohort.settings.models), cohort.result(item)
-    earlier = item.decision or item.outdated
-    corrections = earlier.corrections if earlier and earlier.pixels == measurement.pixels else None
-    if item.decision and (chosen := item.decision.options):
-        options = replace(
-            chosen,
-            models=options.models,
-            every_frame=options.every_frame,
-            blood_pressure_mmhg=options.blood_pressure_mmhg,
-        )
+    options = measurement.options
+    if decision and decision.options:
+        options = with_additions(decision.options, options)
+    earlier, picture = decision or item.outdated, measurement.picture
+    fits = earlier and earlier.picture.shape in ((), picture.shape) and earlier.picture.resembles(picture)
     title = ", ".join(filter(None, [entry.subject, entry.visit and f"visit {entry.visit}", entry.side]))
-    title = entry.file if title == entry.file else f"{title}: {entry.file}"
-    path = cohort.locator.path(entry.file)
-    return Case(title, entry.file, path, options, corrections or NO_CORRECTIONS, result, measurement)
+    return Case(
+        title=entry.file if title in ("", entry.file) else f"{title}: {entry.file}",
+        file=entry.file,
+        path=cohort.locator.path(entry.file),
+        options=replace(options, models=cohort.models),
+        corrections=(earlier and fits and earlier.corrections) or NO_CORRECTIONS,
+        result=cohort.result(item),
+        measurement=measurement,
+        site=entry.site,
+        decision=decision,
+        notice=item.waiting,
+    )

@@ -1,4 +1,4 @@
-"""A reader's way through a queue of clips."""
+"""Queues of clips for a reader, and the decisions on them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -6,24 +6,49 @@ from contextlib import suppress
 from dataclasses import replace
 
 from CIMTAnalysisLib.clip import Clip
-from CIMTAnalysisLib.cohort.items import Item
+from CIMTAnalysisLib.cohort.items import Item, with_additions
 from CIMTAnalysisLib.cohort.review.case import Case, case_of
 from CIMTAnalysisLib.cohort.storage.decisions import Action, Decision
 from CIMTAnalysisLib.cohort.storage.drafts import Draft, draft_name, draft_names, drop_draft, read_draft, write_draft
-from CIMTAnalysisLib.cohort.storage.measurements import look_alike, overlay_of
+from CIMTAnalysisLib.cohort.storage.measurements import overlay_of, same_contours
 from CIMTAnalysisLib.cohort.storage.names import digest
 from CIMTAnalysisLib.cohort.study import Cohort
-from CIMTAnalysisLib.cohort.tables.visits import visits_of
+from CIMTAnalysisLib.cohort.tables.visits import baseline_of, visits_of
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import NO_CORRECTIONS, Corrections, Options, Result, Status
 from CIMTAnalysisLib.report.html import worst_first
 
 
 class Review:
-    """Each decision is on disk, and in the tables, before its call returns."""
+    """A reader's way through a queue of clips. Each decision is on disk, and in the tables, before its call returns.
+
+    `Review.worst_first` and `Review.audit` make the usual queues.
+
+    Parameters
+    ----------
+    cohort : Cohort
+        The study.
+    reader : str
+        The reader's name, which is saved with each decision.
+    files : iterable of str
+        The clips to go through, by their names in the manifest.
+    sitting : str, optional
+        An audit's seed and round. `audit` sets it.
+    from_scratch : bool, optional
+        Whether an audit asks for tracing without automatic curves. `audit` sets it.
+
+    Examples
+    --------
+    >>> review = Review.worst_first(Cohort("study"), "Ann")
+    >>> while case := review.case:
+    ...     if input(f"Accept {case.title}? ") == "y":
+    ...         review.accept(case.result)
+    ...     else:
+    ...         review.reject("The wall is out of plane.")
+    """
 
     def __init__(
-        self, cohort: Cohort, reader: str, files: Iterable[str], sitting: str = "", from_scratch: bool = False
+        self, cohort: Cohort, reader: str, files: Iterable[str], *, sitting: str = "", from_scratch: bool = False
     ) -> None:
         if not reader.strip():
             raise CimtError("Give the reader's name: each decision is saved with it.", "options")
@@ -34,22 +59,37 @@ class Review:
         self.drafted: set[str] = set()
         """The files that were corrected in this queue, and not decided on."""
         if not sitting:
-            cohort.prepare()  # so that the first decision is as quick as the rest
+            cohort.prepare()  # The first decision is then as quick as the rest.
 
     @classmethod
     def worst_first(cls, cohort: Cohort, reader: str, everything: bool = False) -> "Review":
-        """Undecided clips that are doubtful or refused, or whose decision is outdated; or else all undecided ones.
+        """The clips that need a reader, the most doubtful first.
 
-        So that none is forgotten, a clip that this reader has corrected and not accepted is in either queue.
+        Parameters
+        ----------
+        cohort : Cohort
+            The study.
+        reader : str
+            The reader's name. Clips that this reader has corrected but not accepted are always in the queue.
+        everything : bool, optional
+            Take every undecided clip. By default, only those with status `review` or `refused`, or with an outdated
+            decision, are taken.
+
+        Returns
+        -------
+        Review
         """
         cohort.refresh()
         drafts = draft_names(cohort.folder)
         waiting = [
             (worst_first(result), file)
             for file, item in cohort.items.items()
-            if (result := item.result) and item.measurement and _can_open(item) and not item.rejected
-            if (not item.decision and (everything or item.outdated or result.status is not Status.MEASURED))
-            or (drafts and draft_name(reader, item.measurement) in drafts)
+            if (result := item.result) and item.measurement and item.measurement.was_read
+            if not (item.set_aside or item.rejected)
+            if (not item.decision and (everything or item.waiting or result.status is not Status.MEASURED))
+            or (
+                drafts and any(draft_name(reader, item.measurement.picture, file=name) in drafts for name in ("", file))
+            )
         ]
         return cls(cohort, reader, [file for _, file in sorted(waiting)])
 
@@ -57,48 +97,68 @@ class Review:
     def audit(
         cls, cohort: Cohort, reader: str, seed: int = 1, count: int = 20, round: int = 1, from_scratch: bool = False
     ) -> "Review":
-        """The same seed gives every reader and round the same clips, less those that this reader has done."""
+        """A blind reading of a random sample, for agreement figures. It changes no table.
+
+        Parameters
+        ----------
+        cohort : Cohort
+            The study.
+        reader : str
+            The reader's name. Clips that this reader has done in this round are left out.
+        seed : int, optional
+            The same seed gives every reader and every round the same clips.
+        count : int, optional
+            The number of clips in the sample.
+        round : int, optional
+            Raise it to read the same sample again.
+        from_scratch : bool, optional
+            Show no automatic curves, and ask the reader to trace each frame.
+
+        Returns
+        -------
+        Review
+        """
         cohort.refresh()
         sitting = f"{seed}:{round}"
         done = {
-            (one.file, one.contours)
+            one.picture.pixels
             for one in cohort.decisions()
             if (one.reader.casefold(), one.sitting, one.from_scratch)
             == (reader.strip().casefold(), sitting, from_scratch)
         }
         sample = _sample(list(cohort.items.values()), seed, count)
-        files = [
-            item.entry.file
-            for item in sample
-            if item.measurement and (item.entry.file, item.measurement.contours) not in done
-        ]
-        return cls(cohort, reader, sorted(files, key=lambda file: digest(sitting, file)), sitting, from_scratch)
+        files = [item.entry.file for item in sample if item.measurement and item.measurement.picture.pixels not in done]
+        files.sort(key=lambda file: digest(sitting, file))
+        return cls(cohort, reader, files, sitting=sitting, from_scratch=from_scratch)
 
     @property
     def total(self) -> int:
+        """The number of clips in the queue. `position` counts those that are behind."""
         return len(self._files)
 
     @property
     def can_undo(self) -> bool:
+        """Whether this queue has a decision to withdraw."""
         return bool(self._made)
 
     @property
     def case(self) -> Case | None:
-        """None at the end. It stays as first shown, whatever a run does meanwhile."""
+        """The clip to decide on, or None at the end. It stays as it was first shown, whatever a run does meanwhile."""
         while self._case is None and self.position < self.total:
             item = self.cohort.items.get(self._files[self.position])
-            if item and item.measurement and item.measurement.pixels:
+            if item and item.measurement and item.measurement.was_read:
                 self._case = self._blind(item) if self._sitting else case_of(self.cohort, item)
             else:
                 self.position += 1
         return self._case
 
     def baseline(self) -> Case | None:
-        """The same view at the subject's first visit."""
+        """The clip of the same side and segment at the subject's baseline visit, if there is one."""
         if self._sitting or self.case is None or (item := self.cohort.items.get(self.case.file)) is None:
             return None
         entry = item.entry
-        first = visits_of(self.cohort.by_subject()[entry.subject])[0].items
+        visit = baseline_of(visits_of(self.cohort.by_subject()[entry.subject]))
+        first = visit.items if visit else ()
         alike = [one for one in first if (one.entry.side, one.entry.segment) == (entry.side, entry.segment)]
         usable = [one for one in alike if one.imt_mean_mm is not None and not one.rejected]
         if item in first or not usable:
@@ -108,15 +168,20 @@ class Review:
     def keep(self, options: Options, corrections: Corrections) -> None:
         """Save this reader's work on the clip, without deciding on it. It changes no table."""
         case = self._open_case()
-        write_draft(self.cohort.folder, self._draft_name(case), Draft(corrections, options, case.measurement.options))
+        write_draft(
+            self.cohort.folder, self._draft_names(case)[0], Draft(corrections, options, case.measurement.options)
+        )
         self.drafted.add(case.file)
 
     def draft(self) -> tuple[Options, Corrections] | None:
-        """What `keep` last saved for this picture, until the clip is accepted."""
+        """What `keep` last saved for this picture. Accepting the clip removes it."""
         case = self._open_case()
-        if (draft := read_draft(self.cohort.folder, self._draft_name(case))) is None:
+        drafts = (read_draft(self.cohort.folder, name) for name in self._draft_names(case))
+        if (draft := next(filter(None, drafts), None)) is None:
             return None
-        options = draft.options if draft.measured_with == case.measurement.options else case.options
+        then, now = draft.measured_with, case.measurement.options
+        still_apply = (then.protocol, then.spacing_mm, then.tick_mm) == (now.protocol, now.spacing_mm, now.tick_mm)
+        options = with_additions(draft.options, case.options) if still_apply else case.options
         return replace(options, models=case.options.models), draft.corrections
 
     def accept(
@@ -126,7 +191,25 @@ class Review:
         options: Options | None = None,
         clip: Clip | None = None,
     ) -> None:
-        """Take the result that is on screen. Unless it has the automatic contours, it is saved as a correction."""
+        """Approve a result for the present clip, and go on to the next.
+
+        Parameters
+        ----------
+        result : Result
+            The result that the reader sees: `case.result`, or what `Analyzer.run` gave for the corrections. Unless it
+            has the automatic contours, it is saved as a correction.
+        corrections : Corrections, optional
+            The edits that led to it.
+        options : Options, optional
+            The options that it was measured with, if they are not `case.options`.
+        clip : Clip, optional
+            The clip, if it is already in memory. Otherwise it is read again to draw a correction's overlay.
+
+        Raises
+        ------
+        CimtError
+            If the result has no value, or was measured with other models than the study's.
+        """
         case = self._open_case()
         corrections = corrections or (case.corrections if result is case.result else NO_CORRECTIONS)
         if result.imt_mean_mm is None:
@@ -135,25 +218,37 @@ class Review:
             )
         if self.from_scratch and {frame.index for frame in result.frames} - {one.frame for one in corrections.tracings}:
             raise CimtError("This audit asks for tracing from scratch. Draw both curves on each frame.", "review")
-        decision = replace(self._decision(Action.ACCEPT, case), imt_mean_mm=result.imt_mean_mm)
-        overlay = None
-        if result.corrected or not look_alike(result, self.cohort.automatic_result(case.measurement)):
-            if result.models_version != case.measurement.summary.models_version:
-                raise CimtError("The models have changed since this cohort was measured. Start a new run.", "pinned")
+        decision, earlier = replace(self._decision(Action.ACCEPT, case), options=case.options), case.decision
+        automatic = self.cohort.automatic_result(case.measurement)
+        if earlier and (approved := earlier.result) and same_contours(result, approved):
+            # The approved contours may come from earlier models, and are confirmed as they are.
             decision = replace(
-                decision,
-                action=Action.CORRECT,
-                corrections=corrections,
-                options=options or case.options,
-                result=replace(result, source=case.file, tracked_frames=()),
+                decision, action=earlier.action, corrections=earlier.corrections, options=earlier.options
+            )
+            self._save(decision.approving(approved, earlier.overlay))
+        elif not result.corrected and same_contours(result, automatic):
+            self._save(decision.approving(automatic, case.measurement.key))
+        elif result.models_version != automatic.models_version:
+            raise CimtError("This result comes from other models than the study's. Open the clip again.", "pinned")
+        else:
+            decision = replace(
+                decision, action=Action.CORRECT, corrections=corrections, options=options or case.options
             )
             overlay = None if self._sitting else overlay_of(clip or case.read(), result)
-        self._save(decision, overlay)
+            self._save(decision.approving(result, decision.id), overlay)
 
     def reject(self, note: str = "") -> None:
+        """Keep the present clip out of its subject's values until a reader decides otherwise, and go on to the next.
+
+        Parameters
+        ----------
+        note : str, optional
+            The reason, which appears in `clips.csv`.
+        """
         self._save(replace(self._decision(Action.REJECT, self._open_case()), note=note))
 
     def skip(self) -> None:
+        """Go on to the next clip without deciding."""
         self._move(min(self.position + 1, self.total))
 
     def undo(self) -> None:
@@ -165,27 +260,33 @@ class Review:
         self._made.pop()
         self._move(position)
         try:
-            self._follow()
+            self._update_tables()
         finally:
             self._take_back(last)
 
     def _take_back(self, last: Decision) -> None:
-        if (case := self.case) and last.result and (case.file, case.measurement.contours) == (last.file, last.contours):
-            result = replace(last.result, source=case.title)
+        case = self.case
+        if (
+            case
+            and last.action is Action.CORRECT
+            and last.picture.is_same(case.measurement.picture)
+            and (result := last.result)
+        ):
+            options = replace(last.options or case.options, models=case.options.models)
+            corrections = last.corrections or NO_CORRECTIONS
             self._case = replace(
-                case,
-                corrections=last.corrections or NO_CORRECTIONS,
-                options=last.options or case.options,
-                result=result,
+                case, corrections=corrections, options=options, result=replace(result, source=case.title)
             )
-            self.keep(self._case.options, self._case.corrections)
+            self.keep(options, corrections)
 
-    def _draft_name(self, case: Case) -> str:
-        return draft_name(self.reader, case.measurement, self._sitting, self.from_scratch)
+    def _draft_names(self, case: Case) -> list[str]:
+        """The name of this reader's draft, and then the name that release 0.1.0 gave it."""
+        picture = case.measurement.picture
+        return [draft_name(self.reader, picture, self._sitting, self.from_scratch, file) for file in ("", case.file)]
 
     def _blind(self, item: Item) -> Case:
         case = case_of(self.cohort, Item(item.entry, item.measurement))
-        # Blood pressures tell subjects apart.
+        # A blood pressure could tell the reader whose clip it is.
         case = replace(case, options=replace(case.options, every_frame=False, blood_pressure_mmhg=None))
         title = f"Audit clip {self.position + 1} of {self.total}"
         if self.from_scratch or case.result is None:
@@ -204,8 +305,10 @@ class Review:
             action,
             case.file,
             self.reader,
-            pixels=seen.pixels,
-            contours=seen.contours,
+            picture=seen.picture,
+            site=case.site,
+            protocol=seen.options.protocol,
+            spacing_mm=seen.summary.spacing_mm,
             automatic_imt_mean_mm=seen.summary.imt_mean_mm,
             sitting=self._sitting,
             from_scratch=self.from_scratch,
@@ -215,16 +318,17 @@ class Review:
         self.cohort.record(decision, overlay)
         if decision.action is not Action.REJECT:
             with suppress(OSError):  # A draft that stays behind only repeats the decision.
-                drop_draft(self.cohort.folder, self._draft_name(self._open_case()))
+                for name in self._draft_names(self._open_case()):
+                    drop_draft(self.cohort.folder, name)
         self.drafted.discard(decision.file)
         self._made.append((self.position, decision))
         self._move(self.position + 1)
-        self._follow()
+        self._update_tables()
 
     def _move(self, position: int) -> None:
         self.position, self._case = position, None
 
-    def _follow(self) -> None:
+    def _update_tables(self) -> None:
         try:
             if not self._sitting:
                 self.cohort.publish()
@@ -232,15 +336,11 @@ class Review:
             raise CimtError(f"The decision is saved, but the tables are behind. {error}", "tables") from error
 
 
-def _can_open(item: Item) -> bool:
-    return item.measurement is not None and bool(item.measurement.pixels) and not item.set_aside
-
-
 def _sample(items: Sequence[Item], seed: int, count: int) -> list[Item]:
     """Random arteries, each with one clip from every visit, so that rescans come in pairs. Decisions play no part."""
     arteries: dict[tuple[str, str], dict[tuple[str, str], Item]] = defaultdict(dict)
     for item in sorted(items, key=lambda item: digest(seed, item.entry.file)):
-        if item.measurement and item.measurement.summary.frames and not item.set_aside:
+        if item.measurement and item.measurement.summary.frames and item.entry.subject and not item.set_aside:
             arteries[item.entry.subject, item.entry.side].setdefault((item.entry.visit, item.study_date), item)
     order = sorted(arteries, key=lambda artery: digest(seed, *map(str, artery)))
     return [item for artery in order for item in arteries[artery].values()][: max(count, 0)]

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
+from CIMTAnalysisLib.cohort.standing import why_void
 from CIMTAnalysisLib.cohort.study import Cohort
 from CIMTAnalysisLib.cohort.tables.visits import visits_of
 
@@ -25,23 +26,29 @@ class Reading:
 
 
 def readings(folder: str | Path) -> list[Reading]:
-    """One for each clip, reader and sitting. Undone, rejected and outdated decisions give none.
+    """A reading for each clip, reader and sitting. Undone, rejected and outdated decisions give none.
 
     A subject's visits come in their order. For each clip the software's value is first, then the oldest reading.
     """
     cohort = Cohort(folder)
     names: dict[str, str] = {}  # A reader is one person however they capitalise their name.
-    latest: dict[tuple[str, str], dict[tuple[str, str, bool], float | None]] = defaultdict(dict)
+    by_pixels = defaultdict(list)
     for one in cohort.decisions():
-        reader = names.setdefault(one.reader.casefold(), one.reader)
-        latest[one.file, one.contours][reader, one.sitting, one.from_scratch] = one.imt_mean_mm
+        names.setdefault(one.reader.casefold(), one.reader)
+        by_pixels[one.picture.pixels].append(one)
     rows = []
     for subject, items in cohort.by_subject().items():
         for visit, item in ((each, item) for each in visits_of(items) for item in each.items):
             if item.measurement and not item.set_aside:
                 place = (item.entry.file, subject, f"{visit.label} {visit.study_date}".strip(), str(item.entry.side))
                 values_mm = {(AUTOMATIC, "", False): item.measurement.summary.imt_mean_mm}
-                values_mm |= latest[item.entry.file, item.measurement.contours]
+                for one in by_pixels[item.measurement.picture.pixels]:
+                    holds = one.picture.is_same(item.measurement.picture) and not why_void(
+                        one, item.entry.site, item.measurement
+                    )
+                    values_mm[names[one.reader.casefold()], one.sitting, one.from_scratch] = (
+                        one.imt_mean_mm if holds else None
+                    )
                 rows += [
                     Reading(*place, reader, bool(sitting), value_mm, from_scratch, sitting)
                     for (reader, sitting, from_scratch), value_mm in values_mm.items()

@@ -1,7 +1,7 @@
-"""From a request to the settings of a run: where the clips are, and what the first run pinned."""
+"""From a request to the settings of a run: where the clips are, and which protocol and models it keeps to."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 from CIMTAnalysisLib import __version__
@@ -11,6 +11,7 @@ from CIMTAnalysisLib.cohort.manifest.spreadsheet import Spreadsheet
 from CIMTAnalysisLib.cohort.storage.folder import (
     MANIFEST,
     PUBLISHED,
+    QUESTIONS,
     REPORT,
     RUNS,
     SKIPPED,
@@ -18,14 +19,16 @@ from CIMTAnalysisLib.cohort.storage.folder import (
     is_cohort,
     read_settings,
 )
-from CIMTAnalysisLib.cohort.storage.names import MISSING, ClipLocator, stamp
-from CIMTAnalysisLib.cohort.storage.store import MeasurementStore
+from CIMTAnalysisLib.cohort.storage.migration import migrate
+from CIMTAnalysisLib.cohort.storage.model_sets import find_models, missing_models
+from CIMTAnalysisLib.cohort.storage.names import ClipLocator
+from CIMTAnalysisLib.cohort.storage.relocation import holds_its_clips, relocated
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import Options, Protocol
 from CIMTAnalysisLib.report import write_atomically
 from CIMTAnalysisLib.stages.models import load_models, shipped_names
 
-_REMEMBERED = ("protocol", "models", "spacing_mm", "every_frame", "percentiles")
+_REMEMBERED = ("protocol", "models", "spacing_mm", "tick_mm", "every_frame", "percentiles")
 _MAX_TIMEOUT_S = 86_400
 
 
@@ -46,12 +49,13 @@ class Request:
     new_run: bool = False
     inventory_only: bool = False
     key_file: Path | None = None
+    tick_mm: float | None = None
 
 
 def check(request: Request) -> None:
-    """What can be refused before the folder is touched."""
+    """Refuse a wrong request before the folder is touched."""
     out, source = request.out.resolve(), request.source and request.source.resolve()
-    Options(spacing_mm=request.spacing_mm)
+    Options(spacing_mm=request.spacing_mm, tick_mm=request.tick_mm)
     if request.jobs is not None and request.jobs < 1:
         raise CimtError("--jobs must be 1 or more.", "options")
     if request.timeout_s is not None and not 0 < request.timeout_s <= _MAX_TIMEOUT_S:
@@ -66,22 +70,25 @@ def check(request: Request) -> None:
         raise CimtError(
             "The results need a folder of their own: name the clips' folder, and another as --out.", "options"
         )
-    if not is_cohort(out) and (taken := [name for name in (*PUBLISHED, SKIPPED) if (out / name).exists()]):
+    if not is_cohort(out) and (taken := [name for name in (*PUBLISHED, SKIPPED, QUESTIONS) if (out / name).exists()]):
         raise CimtError(f"{out / taken[0]} would be overwritten. Choose another folder as --out.", "options")
-    own_files = [out / name for name in (*PUBLISHED, SKIPPED)]
+    own_files = [out / name for name in (*PUBLISHED, SKIPPED, QUESTIONS)]
     if source in own_files or (request.key_file and request.key_file.resolve() in (*own_files, out / MANIFEST)):
         raise CimtError("That file is one of the cohort's own, and each run writes it. Choose another name.", "options")
 
 
+def open_settings(folder: Path) -> StudySettings:
+    migrate(folder)
+    return relocated(read_settings(folder), folder)
+
+
 def settings_for(request: Request, previous: StudySettings | None) -> StudySettings:
-    """As asked, and otherwise as before. The pin is still the earlier one."""
+    """The settings as asked for, and otherwise as before. The versions are still those of the earlier run."""
     out = request.out.resolve()
     settings = previous or StudySettings(str(out), "", "", inventoried=False)
     if request.source is not None:
         source = request.source.resolve()
         if source.is_dir():
-            if previous and previous.inventoried and previous.models_version and str(source) != previous.root:
-                _check_moved(previous, source)
             settings = replace(settings, root=str(source), manifest=str(out / MANIFEST), inventoried=True)
         elif str(source) != settings.manifest:
             settings = replace(settings, root=str(_root(source, out)), manifest=str(source), inventoried=False)
@@ -93,29 +100,43 @@ def settings_for(request: Request, previous: StudySettings | None) -> StudySetti
     return replace(settings, **given)
 
 
+def check_same_study(settings: StudySettings, saved: StudySettings) -> None:
+    """After a move, another study's clips may lie under the same names. They must not join these subjects."""
+    has_moved = (settings.folder, settings.root) != (saved.folder, saved.root)
+    if settings.inventoried and saved.inventoried and has_moved and not holds_its_clips(settings):
+        if not Path(settings.root).is_dir():
+            raise CimtError(f"This cohort's clips are no longer in {settings.root}. Name their new folder.", "options")
+        advice = "Name the folder of its own clips, or choose another folder as --out"
+        raise CimtError(f"This cohort was not made from {settings.root}. {advice}.", "options")
+
+
 def pinned(settings: StudySettings, previous: StudySettings | None, new_run: bool) -> StudySettings:
-    """With today's versions. Raises if they, or the protocol, differ from the pinned ones without a new run."""
-    settings = replace(settings, models_version=load_models(settings.models).version, software_version=__version__)
-    if previous is None or previous.models_version is None:
-        return settings
-    if new_run:
-        return replace(settings, run=previous.run + 1)
-    pins = {
-        "protocol": (previous.protocol.name, settings.protocol.name),
-        "models": (previous.models_version, settings.models_version),
-        "CIMTAnalysis": (previous.software_version, settings.software_version),
-    }
+    """The settings with their versions. Only a new run may change the protocol or the models."""
+    if previous is None or previous.models_version is None or new_run:
+        is_gone = previous and settings.models == previous.models and not _exists(settings.models)
+        models = load_models((is_gone and find_models(settings)) or settings.models)
+        run = settings.run + bool(previous and previous.models_version)
+        return replace(settings, run=run, models_version=models.version, software_version=__version__)
+    # After an upgrade the same name stands for other weights, and the study goes on with its own copy.
+    version = previous.models_version if settings.models == previous.models else load_models(settings.models).version
+    pins = {"protocol": (previous.protocol.name, settings.protocol.name), "models": (previous.models_version, version)}
     if changes := [f"{name} {then} (now {now})" for name, (then, now) in pins.items() if then != now]:
         raise CimtError(
             f"This cohort is pinned to {' and '.join(changes)}. "
             "To measure it again, start a new run (--new-run); the old tables are kept.",
             "pinned",
         )
+    if find_models(settings) is None:
+        raise missing_models(settings)
     return settings
 
 
+def _exists(models: str) -> bool:
+    return models in shipped_names() or Path(models).is_dir()
+
+
 def archive(settings: StudySettings) -> None:
-    """Keep a run's tables and report."""
+    """Copy a run's tables and report into the folder of earlier runs."""
     out = Path(settings.folder)
     target = out / RUNS / str(settings.run)
     target.mkdir(parents=True, exist_ok=True)
@@ -127,23 +148,13 @@ def archive(settings: StudySettings) -> None:
             write_atomically(target / name, rebased)
 
 
-def _check_moved(previous: StudySettings, source: Path) -> None:
-    """Another study's clips would join these subjects."""
-    if not _holds_any(source, MeasurementStore(Path(previous.folder)).inventoried()):
-        raise CimtError(f"This cohort was not made from {source}. Choose another folder as --out.", "options")
-
-
-def _holds_any(root: Path, files: Iterable[str]) -> bool:
-    locator = ClipLocator(root)
-    return any(stamp(locator.path(file)) != MISSING for file in files)
-
-
 def _root(manifest: Path, out: Path) -> Path:
-    """The manifest's own folder, unless it is an edited copy of an inventory's and the files are not there."""
+    """The folder that the manifest's paths start from: its own, or for an edited copy of an inventory's, that one's."""
     files = [entry.file for entry in read_entries(Spreadsheet.read(manifest))]
-    inventoried = [Path(read_settings(folder).root) for folder in (manifest.parent, out) if is_cohort(folder)]
-    for root in (manifest.parent, *inventoried):
-        if _holds_any(root, files):
+    cohorts = (open_settings(folder) for folder in (manifest.parent, out) if is_cohort(folder))
+    for root in chain([manifest.parent], (Path(settings.root) for settings in cohorts)):
+        locator = ClipLocator(root)
+        if any(locator.path(file).exists() for file in files):
             return root
     if not files:
         raise CimtError(f"{manifest.name} lists no files.", "manifest")

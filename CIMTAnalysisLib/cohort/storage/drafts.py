@@ -4,12 +4,11 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from CIMTAnalysisLib.cohort.storage.folder import FORMAT_VERSION, writing_in
-from CIMTAnalysisLib.cohort.storage.measurements import Measurement
+from CIMTAnalysisLib.cohort.storage.fingerprints import Fingerprint
+from CIMTAnalysisLib.cohort.storage.folder import FORMAT_VERSION, read_record, writing_in
 from CIMTAnalysisLib.cohort.storage.names import digest
-from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import Corrections, Options
-from CIMTAnalysisLib.records import Record, check_format_version
+from CIMTAnalysisLib.records import Record
 from CIMTAnalysisLib.report import write_atomically
 
 DRAFTS = "drafts"
@@ -24,9 +23,9 @@ class Draft(Record):
     format_version: int = FORMAT_VERSION
 
 
-def draft_name(reader: str, measurement: Measurement, sitting: str = "", from_scratch: bool = False) -> str:
-    """A draft belongs to one reader, one picture and one kind of reading."""
-    return digest(reader.strip().casefold(), measurement.summary.source, measurement.pixels, sitting, from_scratch)
+def draft_name(reader: str, picture: Fingerprint, sitting: str = "", from_scratch: bool = False, file: str = "") -> str:
+    """A draft belongs to one reader, one picture and one kind of reading. Release 0.1.0 also tied it to a `file`."""
+    return digest(reader.strip().casefold(), file, picture.pixels, sitting, from_scratch)
 
 
 def draft_names(folder: Path) -> set[str]:
@@ -35,14 +34,7 @@ def draft_names(folder: Path) -> set[str]:
 
 def read_draft(folder: Path, name: str) -> Draft | None:
     path = _path(folder, name)
-    if not path.is_file():
-        return None
-    try:
-        values = json.loads(path.read_bytes())
-        check_format_version(values["format_version"], FORMAT_VERSION, path, "cohort")
-        return Draft.from_dict(values)
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise CimtError(f"{path} is damaged. Delete it, and correct the clip again.", "cohort") from error
+    return read_record(Draft, path, "Delete it, and correct the clip again") if path.is_file() else None
 
 
 def write_draft(folder: Path, name: str, draft: Draft) -> None:

@@ -1,27 +1,25 @@
 """A cohort's folder: its files, its settings and its locks."""
 
 import json
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from pathlib import Path
-
-from filelock import FileLock, Timeout
+from typing import TypeVar
 
 from CIMTAnalysisLib.clip import Spacing
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import MANNHEIM, Protocol
 from CIMTAnalysisLib.records import Record, check_format_version
-from CIMTAnalysisLib.report import write_atomically
+from CIMTAnalysisLib.report.files import WAIT_S, locked, write_atomically
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SETTINGS, MANIFEST, SKIPPED, DECISIONS = "cohort.json", "manifest.csv", "skipped.csv", "decisions.jsonl"
 FRAMES, CLIPS, SUBJECTS, REPORT = "frames.csv", "clips.csv", "subjects.csv", "report.html"
-STORE, OVERLAYS, RUNS = "results.sqlite", "overlays", "runs"
+STORE, OVERLAYS, RUNS, MODELS = "results.sqlite", "overlays", "runs", "models"
+INVENTORY, REPLACEMENTS, QUESTIONS = "inventory.json", "replacements.json", "questions.csv"
 PUBLISHED = (FRAMES, CLIPS, SUBJECTS, REPORT)
-WAIT_S = 60
-"""For another process to finish a write, which takes a few seconds at most."""
+
+Stored = TypeVar("Stored", bound=Record)
 
 
 @dataclass(frozen=True)
@@ -39,13 +37,15 @@ class StudySettings(Record):
     models_version: str | None = None
     """None until the first run pins it."""
     software_version: str | None = None
+    """The release that began this run. Clips that are added after an upgrade are measured by the later one."""
     spacing_mm: Spacing | None = None
+    tick_mm: float | None = None
     every_frame: bool = False
     percentiles: bool = False
     format_version: int = FORMAT_VERSION
 
     def save(self) -> None:
-        write_atomically(Path(self.folder, SETTINGS), json.dumps(self.to_dict(), indent=2).encode() + b"\n")
+        write_record(Path(self.folder, SETTINGS), self, indent=2)
 
 
 def is_cohort(folder: str | Path) -> bool:
@@ -53,52 +53,31 @@ def is_cohort(folder: str | Path) -> bool:
 
 
 def read_settings(folder: Path) -> StudySettings:
+    """The settings as they were saved. If the folder has moved since, their paths are the old ones."""
     if not is_cohort(folder):
         raise CimtError(f"{folder} is no cohort: it has no {SETTINGS}. Name the --out folder of a run.", "cohort")
+    return read_record(StudySettings, folder / SETTINGS, "Restore it from a backup")
+
+
+def read_record(kind: type[Stored], path: Path, remedy: str) -> Stored:
+    """Read one of the folder's JSON files. `remedy` tells the user what to do if it is damaged."""
     try:
-        values = json.loads((folder / SETTINGS).read_bytes())
-        check_format_version(values["format_version"], FORMAT_VERSION, folder, "cohort")
-        settings = StudySettings.from_dict(values)
+        values = json.loads(path.read_bytes())
+        check_format_version(values["format_version"], FORMAT_VERSION, path, "cohort")
+        return kind.from_dict(values)
     except (OSError, ValueError, KeyError, TypeError) as error:
-        raise CimtError(f"{folder / SETTINGS} is damaged ({error}). Restore it from a backup.", "cohort") from error
-    here = folder.resolve()
-
-    def moved_along(path: str) -> str:
-        """Whatever was moved together with the cohort is found again."""
-        with suppress(ValueError):  # on another Windows drive
-            if (candidate := (here / os.path.relpath(path, settings.folder)).resolve()).exists():
-                return str(candidate)
-        return path
-
-    return replace(settings, folder=str(here), root=moved_along(settings.root), manifest=moved_along(settings.manifest))
+        raise CimtError(f"{path} is damaged. {remedy}.", "cohort") from error
 
 
-@contextmanager
-def running_in(folder: Path) -> Iterator[None]:
-    """One run at a time. The system frees the lock of a process that dies."""
-    with _locked(folder, ".run.lock", 0, "Another run is measuring"):
-        yield
+def write_record(path: Path, record: Record, indent: int | None = None) -> None:
+    write_atomically(path, json.dumps(record, default=vars, indent=indent).encode() + b"\n")
 
 
-@contextmanager
-def writing_in(folder: Path) -> Iterator[None]:
-    """One writer of the manifest, the decisions or the tables at a time, so that reviewing can go on during a run."""
-    with _locked(folder, ".write.lock", WAIT_S, "Another program is writing"):
-        yield
+def running_in(folder: Path) -> AbstractContextManager[None]:
+    """The lock that allows one run at a time."""
+    return locked(folder, ".run.lock", 0, "Another run is measuring")
 
 
-@contextmanager
-def _locked(folder: Path, name: str, wait_s: float, holder: str) -> Iterator[None]:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / name, timeout=wait_s):
-            yield
-    except Timeout:
-        raise CimtError(f"{holder} in {folder}. Wait for it to end, or stop it.", "locked") from None
-    except OSError as error:
-        raise cannot_write(folder, error) from error
-
-
-def cannot_write(folder: Path, error: Exception) -> CimtError:
-    advice = "Check the disk's space and the folder's permissions, then try again; all earlier work is kept"
-    return CimtError(f"Cannot write in {folder} ({error}). {advice}.", "output")
+def writing_in(folder: Path) -> AbstractContextManager[None]:
+    """The lock for writing the manifest, the decisions or the tables. It is brief, so reviews go on during a run."""
+    return locked(folder, ".write.lock", WAIT_S, "Another program is writing")

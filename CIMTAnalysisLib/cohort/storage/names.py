@@ -1,25 +1,30 @@
-"""Clips' names. Where a path would give a patient away, a code stands for it and the path is stored nowhere."""
+"""The names of clips. Where a path would reveal a patient, a code stands for it and the path is stored nowhere."""
 
 import hashlib
 import os
 import re
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from CIMTAnalysisLib.cohort.storage.folder import is_cohort
 
-MISSING = "missing"
 _CODED = re.compile(r"clip-[0-9a-f]{14}")
 
 
 def digest(*parts: object) -> str:
-    """56 bits: among a million clips, two share a code less than once in 100,000 cohorts."""
+    """A 56-bit hash. The chance that any two of a million clips share one is below 1 in 100,000."""
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:14]
 
 
 def coded_name(relative_path: str) -> str:
     return f"clip-{digest(relative_path)}"
+
+
+@lru_cache(maxsize=2**17)
+def code_of(file: str) -> str:
+    """The code for a name in the manifest, whether that name is a path or already a code."""
+    return file if _CODED.fullmatch(file) else coded_name(file)
 
 
 def walk(root: Path, on_error: Callable[[OSError], None] | None = None) -> Iterator[tuple[Path, list[str]]]:
@@ -34,15 +39,6 @@ def walk(root: Path, on_error: Callable[[OSError], None] | None = None) -> Itera
                 inner.append(name)
         folders[:] = inner
         yield Path(parent), sorted(files)
-
-
-def stamp(path: Path) -> str:
-    """Changes when a file, or a folder of frames, does."""
-    try:
-        files = sorted(path.glob("[!.]*")) if path.is_dir() else [path]
-        return digest([(status.st_size, status.st_mtime_ns) for status in map(Path.stat, files)])
-    except OSError:
-        return MISSING
 
 
 class ClipLocator:

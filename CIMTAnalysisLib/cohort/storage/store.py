@@ -1,28 +1,33 @@
-"""Every measurement, saved as it arrives. SQLite's transactions carry it through a kill or a full disk."""
+"""Every measurement, saved as it arrives. SQLite's transactions carry it through a kill or a full disk.
+
+The store holds only what can be measured again, so deleting it loses nothing that a person has entered.
+"""
 
 import json
 import sqlite3
-import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from pathlib import Path
 
-from CIMTAnalysisLib.cohort.storage.folder import OVERLAYS, STORE, WAIT_S, cannot_write
-from CIMTAnalysisLib.cohort.storage.measurements import Measurement, Outcome, look_alike
-from CIMTAnalysisLib.cohort.storage.names import digest
+from CIMTAnalysisLib.cohort.storage.fingerprints import content_of, stamp_of
+from CIMTAnalysisLib.cohort.storage.folder import OVERLAYS, STORE
+from CIMTAnalysisLib.cohort.storage.measurements import Measurement, Outcome, packed, unpacked
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import Result
-from CIMTAnalysisLib.report import result_json, write_atomically
+from CIMTAnalysisLib.processes import core_count
+from CIMTAnalysisLib.report.files import WAIT_S, cannot_write, write_atomically
 
 # No result is ever dropped: a file that comes back, or a setting that is changed back, finds its own again.
-_SCHEMA = """
+SCHEMA = """
 CREATE TABLE IF NOT EXISTS measurements (
-    serial INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, picture TEXT, measurement TEXT);
-CREATE INDEX IF NOT EXISTS pictures ON measurements (picture);
+    serial INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, content TEXT, pixels TEXT, measurement TEXT);
+CREATE INDEX IF NOT EXISTS by_content ON measurements (content);
+CREATE INDEX IF NOT EXISTS by_pixels ON measurements (pixels);
 CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, result BLOB);
 CREATE TABLE IF NOT EXISTS plan (name TEXT PRIMARY KEY, key TEXT);
-CREATE TABLE IF NOT EXISTS inventory (file TEXT PRIMARY KEY, study TEXT);
+CREATE TABLE IF NOT EXISTS stamps (stamp TEXT PRIMARY KEY, content TEXT);
+CREATE TABLE IF NOT EXISTS places (place TEXT PRIMARY KEY, content TEXT);
 """
 
 
@@ -30,40 +35,71 @@ def overlay_name(key: str) -> str:
     return f"{OVERLAYS}/{key}.jpg"
 
 
-def _unpacked(packed: bytes) -> Result:
-    return Result.from_dict(json.loads(zlib.decompress(packed)))
+def insert(database: sqlite3.Connection, measurement: Measurement, result: Result) -> None:
+    row = (
+        measurement.key,
+        measurement.picture.content,
+        measurement.picture.pixels,
+        json.dumps(measurement, default=vars),
+    )
+    database.execute("REPLACE INTO measurements VALUES (NULL, ?, ?, ?, ?)", row)
+    database.execute("REPLACE INTO results VALUES (?, ?)", (measurement.key, packed(result)))
 
 
 class MeasurementStore:
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self._folder, self._path = folder, folder / STORE
         self._loaded: dict[int, Measurement] = {}
-        with self._transaction() as database:
-            database.executescript(_SCHEMA)
+        with transaction(self._path) as database:
+            database.executescript(SCHEMA)
+
+    def contents(self, paths: Collection[Path], tick: Callable[[], None]) -> dict[Path, tuple[str, str]]:
+        """The stamp and the content digest of each clip. Only files with a new stamp are read in full."""
+        with transaction(self._path) as database:
+            known = dict(database.execute("SELECT stamp, content FROM stamps"))
+
+        def identify(path: Path) -> tuple[str, str]:
+            stamp = stamp_of(path)
+            return stamp, stamp and (known.get(stamp) or content_of(path))
+
+        found, threads = {}, ThreadPoolExecutor(core_count())
+        try:
+            for path, digests in zip(paths, threads.map(identify, paths), strict=True):
+                found[path] = digests
+                tick()
+        finally:
+            threads.shutdown(cancel_futures=True)
+            with transaction(self._path) as database:
+                new = [(stamp, content) for stamp, content in found.values() if content and stamp not in known]
+                database.executemany("REPLACE INTO stamps VALUES (?, ?)", new)
+        return found
+
+    def known_contents(self) -> set[str]:
+        with transaction(self._path) as database:
+            return {content for (content,) in database.execute("SELECT content FROM stamps")}
+
+    def places(self) -> dict[str, str]:
+        """The content that was last seen at each place. A place is a digest of a name or a path."""
+        with transaction(self._path) as database:
+            return dict(database.execute("SELECT place, content FROM places"))
+
+    def note_places(self, contents: Mapping[str, str]) -> None:
+        with transaction(self._path) as database:
+            database.executemany("REPLACE INTO places VALUES (?, ?)", contents.items())
 
     def plan(self, keys: Mapping[str, str]) -> set[str]:
-        """Say which measurement each name wants. Returns the keys that need no more work.
+        """Record which measurement each name needs, and return the keys that need no more work.
 
         A file that could not be read is tried again, since the cause may have been a busy or unplugged disk.
         """
-        with self._transaction() as database:
+        with transaction(self._path) as database:
             database.executemany("REPLACE INTO plan VALUES (?, ?)", keys.items())
-            return {key for (key,) in database.execute("SELECT key FROM measurements WHERE picture != ''")}
+            return {key for (key,) in database.execute("SELECT key FROM measurements WHERE pixels != ''")}
 
     def save(self, outcome: Outcome) -> None:
-        """Contours that look like the clip's earlier ones take their digest, so that decisions about them hold."""
-        measurement, key = outcome.measurement, outcome.measurement.key
-        picture = measurement.pixels and digest(outcome.result.source, measurement.pixels)
-        self.save_overlay(key, outcome.overlay)
-        with self._transaction() as database:
-            query = "SELECT measurement, result FROM measurements JOIN results USING (key) WHERE picture = ?"
-            for text, packed in database.execute(query, (picture or None,)).fetchall():
-                if look_alike(_unpacked(packed), outcome.result):
-                    measurement = replace(measurement, contours=json.loads(text)["contours"])
-            text = json.dumps(measurement, default=vars)
-            database.execute("REPLACE INTO measurements VALUES (NULL, ?, ?, ?)", (key, picture, text))
-            packed = zlib.compress(result_json(outcome.result).encode(), 1)
-            database.execute("REPLACE INTO results VALUES (?, ?)", (key, packed))
+        self.save_overlay(outcome.measurement.key, outcome.overlay)
+        with transaction(self._path) as database:
+            insert(database, outcome.measurement, outcome.result)
 
     def save_overlay(self, key: str, jpeg: bytes | None) -> None:
         if jpeg:
@@ -71,37 +107,35 @@ class MeasurementStore:
             write_atomically(self._folder / overlay_name(key), jpeg)
 
     def measurements(self) -> dict[str, Measurement]:
-        """By name, as planned. Each is parsed once, so an unchanged one is the same object as before."""
-        with self._transaction() as database:
+        """The planned measurement of each name. Each is parsed once, so an unchanged one stays the same object."""
+        with transaction(self._path) as database:
             serials = dict(database.execute("SELECT name, serial FROM plan JOIN measurements USING (key)"))
             for serial in set(serials.values()) - self._loaded.keys():
                 for (text,) in database.execute("SELECT measurement FROM measurements WHERE serial = ?", (serial,)):
                     self._loaded[serial] = Measurement.from_dict(json.loads(text))
         return {name: self._loaded[serial] for name, serial in serials.items() if serial in self._loaded}
 
+    def find(self, *, content: str | None = None, pixels: str | None = None) -> list[Measurement]:
+        """Every measurement ever made of these bytes or these pixels, newest first."""
+        query = "SELECT measurement FROM measurements WHERE content = ? OR pixels = ? ORDER BY serial DESC"
+        with transaction(self._path) as database:
+            rows = database.execute(query, (content or None, pixels or None)).fetchall()
+        return [Measurement.from_dict(json.loads(text)) for (text,) in rows]
+
     def result(self, key: str) -> Result:
-        with self._transaction() as database:
-            (packed,) = database.execute("SELECT result FROM results WHERE key = ?", (key,)).fetchone()
-        return _unpacked(packed)
+        with transaction(self._path) as database:
+            (content,) = database.execute("SELECT result FROM results WHERE key = ?", (key,)).fetchone()
+        return unpacked(content)
 
-    def inventoried(self) -> dict[str, str]:
-        """Each file that the manifest has ever been given, with a digest of its study."""
-        with self._transaction() as database:
-            return dict(database.execute("SELECT file, study FROM inventory"))
 
-    def note_inventoried(self, studies: Mapping[str, str]) -> None:
-        with self._transaction() as database:
-            database.executemany("REPLACE INTO inventory VALUES (?, ?)", studies.items())
-
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        """Nothing stays open in between, so that Windows lets the user move the folder."""
-        path = self._folder / STORE
-        try:
-            with closing(sqlite3.connect(path, timeout=WAIT_S)) as database, database:
-                yield database
-        except sqlite3.OperationalError as error:
-            raise cannot_write(self._folder, error) from error
-        except sqlite3.DatabaseError as error:
-            advice = "Delete it and run the cohort again; readers' decisions are kept in a file of their own"
-            raise CimtError(f"{path} is damaged. {advice}.", "cohort") from error
+@contextmanager
+def transaction(path: Path) -> Iterator[sqlite3.Connection]:
+    """The file is closed after each transaction, so that Windows lets the user move the folder."""
+    try:
+        with closing(sqlite3.connect(path, timeout=WAIT_S)) as database, database:
+            yield database
+    except sqlite3.OperationalError as error:
+        raise cannot_write(path.parent, error) from error
+    except sqlite3.DatabaseError as error:
+        advice = "Delete it and run the cohort again; the manifest and the readers' decisions are kept in other files"
+        raise CimtError(f"{path} is damaged. {advice}.", "cohort") from error

@@ -46,6 +46,8 @@ COLUMNS: dict[str, Cell | None] = {
     "sex": lambda item: item.entry.sex,
     "systolic_mmhg": _pressure(0),
     "diastolic_mmhg": _pressure(1),
+    "outdated_reason": lambda item: item.waiting,
+    "automatic_models_version": lambda item: item.automatic and item.automatic.models_version,
 }
 """The columns of clips.csv. Those without a function come from the result."""
 _REPEATED_FOR_FRAMES = (
@@ -68,6 +70,12 @@ def report_row(item: Item) -> ReportRow | None:
     if item.result is None:
         return None
     entry, action = item.entry, item.decision.action if item.decision else ""
-    details = (entry.visit and f"visit {entry.visit}", entry.side, entry.segment, "duplicate" * item.duplicate)
+    details = (
+        entry.visit and f"visit {entry.visit}",
+        entry.side,
+        entry.segment,
+        "duplicate" * item.duplicate,
+        "waits for a reader" * bool(item.waiting),
+    )
     detail = ", ".join(filter(None, details))
     return ReportRow(item.result, item.overlay, entry.subject, detail, action, used=not item.exclusion)

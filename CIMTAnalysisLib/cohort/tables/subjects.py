@@ -10,9 +10,10 @@ from functools import partial
 from statistics import fmean
 
 from CIMTAnalysisLib.cohort.items import EXCLUSIONS, Item
-from CIMTAnalysisLib.cohort.manifest.entries import Sex, Side
+from CIMTAnalysisLib.cohort.manifest.anatomy import Side
+from CIMTAnalysisLib.cohort.manifest.entries import Sex
 from CIMTAnalysisLib.cohort.tables.reference import AGE_RANGE_YEARS, percentile
-from CIMTAnalysisLib.cohort.tables.visits import Visit, visits_of
+from CIMTAnalysisLib.cohort.tables.visits import Visit, baseline_of, visits_of
 from CIMTAnalysisLib.report import Row
 
 _DIAMETERS = (
@@ -39,10 +40,18 @@ class SubjectVisit(Visit):
 def subject_rows(items: Sequence[Item], percentiles: bool) -> list[Row]:
     """The rows of the subject who has these clips."""
     visits, sex = visits_of(items), max(item.entry.sex for item in items)
-    baseline = visits[0] if len(visits) > 1 else None
+    baseline = baseline_of(visits)
     rows = (
-        SubjectVisit(visit.label, visit.study_date, visit.items, sex, baseline, visits[:place], percentiles)
-        for place, visit in enumerate(visits)
+        SubjectVisit(
+            visit.label,
+            visit.study_date,
+            visit.items,
+            sex,
+            baseline,
+            [one for one in visits if one.precedes(visit)],
+            percentiles,
+        )
+        for visit in visits
     )
     return [{name: cell(row) for name, cell in COLUMNS.items()} for row in rows]
 

@@ -1,0 +1,84 @@
+"""Sites of the carotid artery, and what a file's name plainly says about them."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import lru_cache
+
+from CIMTAnalysisLib.clip.subject import other_vessel
+from CIMTAnalysisLib.cohort.manifest.words import words
+from CIMTAnalysisLib.records import Record
+
+
+class Side(StrEnum):
+    UNKNOWN = ""
+    LEFT = "left"
+    RIGHT = "right"
+
+
+class Segment(StrEnum):
+    CCA = "cca"
+    BULB = "bulb"
+    ICA = "ica"
+    ECA = "eca"
+    OTHER = "other"
+
+
+@dataclass(frozen=True)
+class Site(Record):
+    """Where a clip is measured. So far only the far wall is."""
+
+    side: Side = Side.UNKNOWN
+    segment: Segment = Segment.CCA
+    wall: str = "far"
+
+
+SIDE_WORDS = {Side.LEFT: "left|lt|l", Side.RIGHT: "right|rt|r"}
+SEGMENT_WORDS = {
+    Segment.CCA: "cca|common",
+    Segment.BULB: "bulb|bulbus|bulbo|bif|bifurc[a-z]*|sinus",
+    Segment.ICA: "ica|internal|interna|aci",
+    Segment.ECA: "eca|external|externa",
+}
+_SIDE = "|".join(SIDE_WORDS.values())
+_CAROTID = "|".join([*SEGMENT_WORDS.values(), "carotid"])
+_JOINED = re.compile(rf"({_SIDE})?({_CAROTID})({_CAROTID})?({_SIDE})?")
+# Linear probes are called L12-3, L 12-5, 9L or ML6-15.
+_PROBE = re.compile(r"(?<![a-z])[lr]\d+|(?<![a-z])l[ _]\d+-\d+|\d+[lr](?![a-z])", re.IGNORECASE)
+
+
+def sides_named(text: str, initials: bool = True) -> set[Side]:
+    """The sides that a name speaks of. Without `initials`, a lone L or R is ignored: it may be a patient's."""
+    said = [word for word in _site_words(text) if len(word) > 1 or initials]
+    return {side for side, pattern in SIDE_WORDS.items() if any(re.fullmatch(pattern, word) for word in said)}
+
+
+@lru_cache(maxsize=2**16)
+def segment_named(text: str) -> Segment | None:
+    """The segment that a name speaks of. One that names any other, even beside the CCA, is not the CCA."""
+    said = _site_words(text)
+    if any(map(other_vessel, said)):
+        return Segment.OTHER
+    named = {segment for segment, pattern in SEGMENT_WORDS.items() if any(re.fullmatch(pattern, word) for word in said)}
+    segments = named - {Segment.CCA} or named
+    return Segment.OTHER if len(segments) > 1 else next(iter(segments), None)
+
+
+def names_a_site(text: str) -> bool:
+    """Whether the text is wholly made of words for sides and vessels, such as a folder called "left CCA"."""
+    said = [word for word in _site_words(text) if not word.isdigit()]
+    return bool(said) and all(
+        re.fullmatch(f"{_SIDE}|{_CAROTID}|artery|side", word) or other_vessel(word) for word in said
+    )
+
+
+def _site_words(text: str) -> list[str]:
+    """The words of a name, with LeftICA, leftica and LCCA each taken apart."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z])", " ", _PROBE.sub(" ", text))
+    spaced = re.sub(r"(?i)(?<![a-z])(left|right)(?=[a-z]{3})", r"\1 ", spaced)
+    said = []
+    for word in words(spaced):
+        parts = joined.groups() if (joined := _JOINED.fullmatch(word)) else (word,)
+        # A letter that is joined to a vessel's name is never an initial.
+        said += [{"l": "left", "r": "right"}.get(part, part) if joined else part for part in parts if part]
+    return said
