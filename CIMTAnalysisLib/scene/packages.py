@@ -38,6 +38,12 @@ def missing_packages() -> list[str]:
 
 def ensure_packages() -> None:
     """Offer to install what is missing. Raises `CimtError` if something is still missing afterwards."""
+    _ensure(tuple(dependencies()))
+
+
+@cache
+def _ensure(_dependencies: tuple[str, ...]) -> None:
+    """The check takes 20 ms and runs before every action, so its success is remembered for these dependencies."""
     if not (missing := missing_packages()):
         return
     try:
