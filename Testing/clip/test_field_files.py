@@ -1,14 +1,15 @@
 """Files with the quirks of real exports give the result of the clean picture that they were made from."""
 
 import shutil
+from dataclasses import replace
 
 import cv2
 import pytest
 
 from CIMTAnalysisLib import CimtError, Status, analyze, read_clip
+from CIMTAnalysisLib.clip import Region
 
 STILLS = [
-    "zoom-inset.dcm",
     "flow-box-overhangs.dcm",
     "spacing-like-400-dpi.dcm",
     "centimetres.nrrd",
@@ -60,7 +61,19 @@ def test_a_loop_gives_the_clean_loops_frames_and_thickness(data, loop, name):
     assert [frame.index for frame in result.frames] == pytest.approx([frame.index for frame in loop.frames], abs=1)
 
 
-def test_the_enlarged_picture_and_the_plus_recordings_are_read_for_what_they_are(data):
-    assert "enlarged" in read_clip(data / "field/enlarged-after-calibration.dcm").calibration_conflicts[0]
+def test_a_zoom_inset_is_measured_as_that_part_of_the_clean_picture_is(data):
+    clean = read_clip(data / "cyprus/images/AAAAA.tiff")
+    expected = analyze(replace(clean, regions=(Region(60, 70, 721, 541, (0.060241, 0.060241)),)))
+    result = analyze(data / "field/zoom-inset.dcm")
+    assert (result.status, result.imt_mean_mm) == (Status.MEASURED, pytest.approx(expected.imt_mean_mm, abs=1e-4))
+
+
+def test_an_enlarged_picture_is_not_measured(data):
+    result = analyze(data / "field/enlarged-after-calibration.dcm")
+    assert result.status is not Status.MEASURED
+    assert any("enlarged after the scan" in reason for reason in result.reasons)
+
+
+def test_the_plus_recordings_give_their_rate_and_spacing(data):
     assert read_clip(data / "field/timestamps.igs.mha").frame_rate_hz == pytest.approx(30, abs=0.01)
     assert read_clip(data / "field/frame-spacing.igs.mha").spacing_mm == (0.05, 0.05)
