@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
+from typing import ClassVar
 
 from CIMTAnalysisLib.cohort.manifest import workbook
 from CIMTAnalysisLib.errors import CimtError
@@ -35,7 +36,10 @@ _MAX_TITLE_ROWS = 30
 
 @dataclass
 class Spreadsheet:
-    """Rows are numbered from 1, as Excel shows them."""
+    """Rows are numbered from 1, as Excel shows them. A subclass reads another kind of table that lists files."""
+
+    KIND: ClassVar[str] = "manifest"
+    HEADINGS: ClassVar[Mapping[str, str]] = _HEADINGS
 
     path: Path
     rows: list[list[str]]
@@ -49,10 +53,10 @@ class Spreadsheet:
 
     def __post_init__(self) -> None:
         for index, heading in enumerate(self.header):
-            if (name := _column(heading)) and self.columns.setdefault(name, index) != index:
+            if (name := self._column(heading)) and self.columns.setdefault(name, index) != index:
                 raise self.error(self.header_row, name, f"'{heading}' is a second column of that kind. Keep one.")
         for heading in self.other_headings:
-            if name := _column(re.sub(r"[(\[].*", "", heading)):
+            if name := self._column(re.sub(r"[(\[].*", "", heading)):
                 raise self.error(self.header_row, name, f"'{heading}' has an unknown unit. Use mm, years and mmHg.")
 
     @classmethod
@@ -65,10 +69,10 @@ class Spreadsheet:
         try:
             content = path.read_bytes()
         except OSError as error:
-            raise CimtError(f"Cannot read the manifest {path}: {error.strerror}.", "manifest") from error
+            raise CimtError(f"Cannot read the {cls.KIND} {path}: {error.strerror}.", "manifest") from error
         if path.suffix.lower() in workbook.SUFFIXES:
             sheets = workbook.read_sheets(path)
-            name, header_row = _find_header(sheets, path)
+            name, header_row = cls._find_header(sheets, path)
             return cls(path, sheets[name], header_row, delimiter="", worksheet=name)
         from bs4 import UnicodeDammit
 
@@ -76,7 +80,7 @@ class Spreadsheet:
         decoded = UnicodeDammit(content or b"\n", user_encodings=["utf-8", "cp1252"])
         text, is_wide = decoded.unicode_markup or "", "16" in str(decoded.original_encoding)
         starts = {mark: _split(text[: csv.field_size_limit()], mark, strict=False) for mark in ",;\t"}
-        delimiter, header_row = _find_header(starts, path)
+        delimiter, header_row = cls._find_header(starts, path)
         rows: list[list[str]] = []
         try:
             rows.extend(_split(text, delimiter))
@@ -90,7 +94,7 @@ class Spreadsheet:
 
     @property
     def other_headings(self) -> list[str]:
-        return [heading for heading in self.header if heading.strip() and not _column(heading)]
+        return [heading for heading in self.header if heading.strip() and not self._column(heading)]
 
     def records(self) -> Iterator[tuple[int, dict[str, str]]]:
         """Each row that is not empty, with a cell for every known column."""
@@ -101,7 +105,7 @@ class Spreadsheet:
                 raise CimtError(f"{self.path.name}, row {row}, column {len(cells)} {message}", "manifest")
             known = {name: from_text(cells[at]).strip() for name, at in self.columns.items() if at < len(cells)}
             if any(known.values()):
-                yield row, dict.fromkeys(COLUMNS, "") | known
+                yield row, dict.fromkeys(self.HEADINGS, "") | known
 
     def update(self, row: int, values: Mapping[str, str]) -> None:
         for name, value in values.items():
@@ -135,24 +139,24 @@ class Spreadsheet:
         cells.extend([""] * (self.columns[name] + 1 - len(cells)))
         cells[self.columns[name]] = as_text(value)
 
+    @classmethod
+    def _column(cls, heading: str) -> str | None:
+        letters = re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", heading).casefold())
+        return next((name for name, pattern in cls.HEADINGS.items() if re.fullmatch(pattern, letters)), None)
+
+    @classmethod
+    def _find_header(cls, candidates: Mapping[str, Iterable[list[str]]], path: Path) -> tuple[str, int]:
+        """Among sheets or ways to split the text, the one and the row that name `file` and the most other columns."""
+        known_counts = {}
+        for name, rows in candidates.items():
+            for row, cells in enumerate(islice(rows, _MAX_TITLE_ROWS), 1):
+                if "file" in (columns := set(map(cls._column, cells))):
+                    known_counts[name, row] = len(columns - {None})
+        if not known_counts:
+            advice = f"A {cls.KIND} is a CSV file or an .xlsx workbook"
+            raise CimtError(f"{path.name} has no header row with a column named 'file'. {advice}.", "manifest")
+        return max(known_counts, key=known_counts.__getitem__)
+
 
 def _split(text: str, delimiter: str, strict: bool = True) -> Iterator[list[str]]:
     return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict)
-
-
-def _column(heading: str) -> str | None:
-    letters = re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", heading).casefold())
-    return next((name for name, pattern in _HEADINGS.items() if re.fullmatch(pattern, letters)), None)
-
-
-def _find_header(candidates: Mapping[str, Iterable[list[str]]], path: Path) -> tuple[str, int]:
-    """Of several sheets or ways to split the text, the one and the row that name `file` and the most other columns."""
-    known_counts = {}
-    for name, rows in candidates.items():
-        for row, cells in enumerate(islice(rows, _MAX_TITLE_ROWS), 1):
-            if "file" in (columns := set(map(_column, cells))):
-                known_counts[name, row] = len(columns - {None})
-    if not known_counts:
-        advice = "A manifest is a CSV file or an .xlsx workbook"
-        raise CimtError(f"{path.name} has no header row with a column named 'file'. {advice}.", "manifest")
-    return max(known_counts, key=known_counts.__getitem__)
