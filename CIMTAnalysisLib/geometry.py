@@ -62,6 +62,11 @@ def fit_smooth(values: NDArray, weights: NDArray, length: float) -> Floats:
     return solve_banded((2, 2), bands, (weights * values).ravel(), check_finite=False).reshape(values.shape)
 
 
+def grey_at(picture: NDArray, x: ArrayLike, y: ArrayLike) -> Floats:
+    """The nearest pixel to each point. The arrays are broadcast, and the picture's edge goes on beyond it."""
+    return ndimage.map_coordinates(picture, np.broadcast_arrays(y, x), float, order=0, mode="nearest")
+
+
 def extended(curve: Floats, left: float, right: float) -> Floats:
     """A curve lengthened to the given x. Each end continues in the direction of the curve's third at that end."""
     reach = max(len(curve) // 3, 1)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from glob import glob
 from typing import Any
 
-from CIMTAnalysisLib.pipeline import PROTOCOLS, Options, Protocol
+from CIMTAnalysisLib.pipeline import PROTOCOLS, Options, Protocol, Segment, Wall
 
 
 def _numbers(kind: type, separator: str, example: str, count: int | None = None) -> Callable[[str], tuple[Any, ...]]:
@@ -59,6 +59,18 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "type": _numbers(float, ":", "200:360", 2),
         "metavar": "X0:X1",
         "help": "the ROI's left and right ends, in pixels (default: by the protocol)",
+    },
+    "segment": {
+        "dest": "segment",
+        "type": str.lower,
+        "choices": [segment.value for segment in Segment],
+        "help": "the common carotid artery, the bulb or the internal carotid artery (default: cca)",
+    },
+    "wall": {
+        "dest": "wall",
+        "type": str.lower,
+        "choices": [wall.value for wall in Wall],
+        "help": "the wall to measure (default: far)",
     },
     "protocol": {
         "dest": "protocol",

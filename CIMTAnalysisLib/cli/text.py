@@ -1,6 +1,6 @@
 """A result in words, for the terminal."""
 
-from CIMTAnalysisLib.pipeline import FrameSource, Result, RoiSource, SpacingSource
+from CIMTAnalysisLib.pipeline import FrameSource, Result, RoiSource, Segment, SpacingSource
 
 FRAME_SOURCES = {
     FrameSource.USER: "as given",
@@ -17,7 +17,8 @@ _SPACING_SOURCES = {
 }
 _ROI_SOURCES = {
     RoiSource.USER: "as given",
-    RoiSource.BULB: "placed from the bulb",
+    RoiSource.BULB: "placed by the protocol",
+    RoiSource.DIVIDER: "placed by the protocol",
     RoiSource.BEST_SEGMENT: "the clearest stretch",
 }
 
@@ -26,9 +27,11 @@ def describe(result: Result) -> str:
     if result.imt_mean_mm is None or result.spacing_mm is None or result.spacing_source is None:
         return f"{result.source}: refused. {' '.join(result.reasons)}"
     frames = ", ".join(f"{frame.index} ({frame.imt_mean_mm:.3f} mm)" for frame in result.frames)
+    landmark = "flow divider" if result.segment is Segment.ICA else "bulb's origin"
     wall = [
+        f"{result.wall} wall of the {result.segment.in_words}",
         _quantity("{:.1f} mm long", result.length_mm),
-        _quantity("{:.1f} mm from the bulb", result.offset_mm),
+        _quantity("{:.1f} mm from the " + landmark, result.offset_mm),
         _ROI_SOURCES[result.roi_source] if result.roi_source else "",
     ]
     stiffness = [
@@ -43,6 +46,7 @@ def describe(result: Result) -> str:
         ("wall", ", ".join(filter(None, wall))),
         ("protocol", f"{result.protocol}, {'followed' if result.on_protocol else 'not followed in full'}"),
         ("maximum", _quantity("{:.3f} mm", result.imt_max_mm)),
+        ("plaque", _quantity("{:.1f} mm2 in all", result.plaque_area_mm2 or None)),
         ("lumen", _quantity("{:.2f} mm", result.lumen_diameter_mm)),
         *(("diameters", reason) for reason in result.diameter_reasons),
         ("distension", _quantity("{:.3f} mm", result.distension_mm)),

@@ -1,6 +1,5 @@
 """The three stages in order, for one clip."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 
@@ -8,33 +7,32 @@ import numpy as np
 
 from CIMTAnalysisLib.clip import Clip
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.pipeline.checks import refusals
-from CIMTAnalysisLib.pipeline.checks.beats import chosen_frame_doubts, matching_beats
-from CIMTAnalysisLib.pipeline.checks.departures import frames_left_out, plaque_notes, protocol_departures
-from CIMTAnalysisLib.pipeline.checks.doubts import wall_doubts
-from CIMTAnalysisLib.pipeline.checks.picture import picture_doubts
-from CIMTAnalysisLib.pipeline.corrections import NO_CORRECTIONS, Corrections
+from CIMTAnalysisLib.pipeline.corrections import NO_CORRECTIONS, Box, Corrections, Outline
 from CIMTAnalysisLib.pipeline.cycle.diameters import CycleTracker
 from CIMTAnalysisLib.pipeline.findings import with_findings
 from CIMTAnalysisLib.pipeline.options import Options
+from CIMTAnalysisLib.pipeline.plaque.detection import outline_in_box
 from CIMTAnalysisLib.pipeline.progress import Progress, part_of, unreported
-from CIMTAnalysisLib.pipeline.result import Placement, Result, RoiSource, Status
+from CIMTAnalysisLib.pipeline.result import Placement, Result, Status
 from CIMTAnalysisLib.pipeline.scan import Scan
-from CIMTAnalysisLib.pipeline.wall.frames import clearest_frames, find_frames, steady_frames, users_frames
-from CIMTAnalysisLib.pipeline.wall.measurement import clip_values, mean_of, measurable_trace, measure_frame
-from CIMTAnalysisLib.pipeline.wall.placement import found_origin, place_roi, users_origin
-from CIMTAnalysisLib.pipeline.wall.plaques import find_plaques
-from CIMTAnalysisLib.pipeline.wall.roi import TracedRoi, trace_roi
-from CIMTAnalysisLib.stages.frames.selection import FrameSelection, FrameSource
+from CIMTAnalysisLib.pipeline.site import locate_site, measure_site
+from CIMTAnalysisLib.pipeline.wall.frames import users_frames
+from CIMTAnalysisLib.stages.frames.selection import FrameSelection
 from CIMTAnalysisLib.stages.models import load_models
-from CIMTAnalysisLib.stages.roi.placement import Departure
+from CIMTAnalysisLib.stages.sites import Segment, Wall
 
 
 def blank_result(source: str, options: Options) -> Result:
     """A result that says only what it was made with."""
     models = load_models(options.models)
     return Result(
-        source, Status.REFUSED, protocol=options.protocol.name, models=models.name, models_version=models.version
+        source,
+        Status.REFUSED,
+        segment=options.segment,
+        wall=options.wall,
+        protocol=options.site_protocol.name,
+        models=models.name,
+        models_version=models.version,
     )
 
 
@@ -83,8 +81,8 @@ class Analyzer:
         """
         if corrections.frames is not None:
             chosen = users_frames(self.clip, corrections.frames, self.options.end_diastole)
-            return replace(chosen, signal=self._selection.signal)
-        return self._selection
+            return replace(chosen, signal=self._scan.selection.signal)
+        return self._scan.selection
 
     def locate(self, corrections: Corrections = NO_CORRECTIONS) -> tuple[Placement, ...]:
         """Run stages 1 and 2.
@@ -97,15 +95,15 @@ class Analyzer:
         Returns
         -------
         tuple of Placement
-            The bulb's origin and the ROI on each frame to measure.
+            The landmarks and the ROI on each frame to measure.
 
         Raises
         ------
         CimtError
             If there is nothing to measure.
         """
-        rois, _, _ = self._rois(corrections, unreported)
-        return tuple(Placement(roi.wall.index, roi.bulb_px, roi.box_px) for roi in rois)
+        rois = locate_site(self._scan, self.options, corrections, unreported).rois
+        return tuple(Placement(roi.wall.index, roi.bulb_px, roi.box_px, roi.divider_px) for roi in rois)
 
     def run(self, corrections: Corrections = NO_CORRECTIONS, progress: Progress | None = None) -> Result:
         """Run all three stages.
@@ -129,15 +127,39 @@ class Analyzer:
         automatic_mm = self.run(progress=progress).imt_mean_mm
         return replace(self._result(corrections, progress), corrected=True, automatic_imt_mean_mm=automatic_mm)
 
-    @cached_property
-    def _selection(self) -> FrameSelection:
-        if self.options.frames is not None or self.clip.frame_count == 1:
-            return users_frames(self.clip, self.options.frames or (0,), self.options.end_diastole)
-        return find_frames(self.clip, self._scan.calibration.regions, self.models.method)
+    def for_site(self, segment: Segment | str, wall: Wall | str) -> "Analyzer":
+        """An analyzer for another site of the same clip, which shares what the networks have found so far.
 
-    @cached_property
-    def _steady_selection(self) -> FrameSelection:
-        return steady_frames(self._scan.tracer, self._selection)
+        Parameters
+        ----------
+        segment : {"cca", "bulb", "ica"}
+        wall : {"far", "near"}
+
+        Returns
+        -------
+        Analyzer
+        """
+        other = Analyzer(self.clip, replace(self.options, segment=segment, wall=wall))  # type: ignore[arg-type]
+        other._scan = self._scan
+        return other
+
+    def outline_in_box(self, frame: int, box_px: Box) -> Outline:
+        """Propose the outline of a plaque that the reader has drawn a box around.
+
+        Parameters
+        ----------
+        frame : int
+            The frame on which the box was drawn.
+        box_px : (float, float, float, float)
+            Left, top, right and bottom, in pixels.
+
+        Returns
+        -------
+        Outline
+            To be added to `Corrections.plaques`.
+        """
+        (index,) = users_frames(self.clip, (frame,), self.options.end_diastole).indices
+        return outline_in_box(self._scan.tracer, index, box_px)
 
     @cached_property
     def _cycle(self) -> CycleTracker:
@@ -152,7 +174,7 @@ class Analyzer:
             probe=self.clip.probe,
         )
         try:
-            selection = self._steady_selection if corrections.frames is None else self.select_frames(corrections)
+            selection = self._scan.steady_selection if corrections.frames is None else self.select_frames(corrections)
             result = replace(result, frame_source=selection.frame_source)
             return self._measured(result, corrections, progress)
         except CimtError as error:
@@ -163,65 +185,11 @@ class Analyzer:
     def _measured(self, result: Result, corrections: Corrections, progress: Progress) -> Result:
         # Following every frame takes far longer than the three stages.
         stages_share = 0.2 if self.options.every_frame else 1.0
-        placed, frames_tried, move = self._rois(corrections, part_of(progress, 0, stages_share))
-        traces = {roi: trace for roi in placed if (trace := measurable_trace(roi, corrections.roi is not None))}
-        rois = list(traces)
-        if not corrections.shows_the_wall:
-            refusals.check_colour_flow(self.clip, (rois or placed)[0])
-        if not rois:
-            raise refusals.wall_not_seen()
-
-        tracer, on_the_frames = self._scan.tracer, list(frames_left_out(frames_tried, rois))
-        if result.frame_source is FrameSource.USER:
-            on_the_frames += chosen_frame_doubts(tracer, rois)
-        else:
-            rois, on_the_beats = matching_beats(tracer, rois)
-            on_the_frames += on_the_beats
-        frames = tuple(measure_frame(roi, tracer.near_wall(roi.wall), traces[roi]) for roi in rois)
-        region, protocol = rois[0].wall.region, self.options.protocol
-        result = replace(
-            result,
-            **clip_values(frames),
-            frames=frames,
-            spacing_mm=region.spacing_mm,
-            roi_source=rois[0].source,
-            offset_mm=mean_of(roi.offset_mm for roi in rois),
-            beat_count=len(frames) if result.frame_source.knows_phase else 0,
-            plaques=find_plaques(rois),
-        )
+        site = locate_site(self._scan, self.options, corrections, part_of(progress, 0, stages_share))
         # The IMT is judged before any other frame is followed, so that asking for more values cannot change its status.
-        findings = [
-            *self._scan.findings(rois, corrections.shows_the_wall),
-            *wall_doubts(result, rois, protocol, self._scan.age_years),
-            *picture_doubts(self.clip.frames[rois[0].wall.index], rois[0].trace),
-            *protocol_departures(result, protocol, move),
-            *plaque_notes(result),
-            *on_the_frames,
-        ]
-        if not corrections.shows_the_wall:
-            refusals.check_quality(result.quality, findings)
+        result, rois, findings = measure_site(result, self._scan, site, self.options, corrections)
         if self.options.every_frame and self.clip.frame_count > 1:
             rest = part_of(progress, stages_share, 1)
-            result, on_the_cycle = self._cycle.extend(result, rois, self._steady_selection.indices, rest)
+            result, on_the_cycle = self._cycle.extend(result, rois, self._scan.steady_selection.indices, rest)
             findings += on_the_cycle
         return with_findings(result, findings)
-
-    def _rois(
-        self, corrections: Corrections, progress: Progress
-    ) -> tuple[list[TracedRoi], Sequence[int], Departure | None]:
-        """The ROI on each frame that shows a wall, the frames that were tried, and why the ROI moved, if it did."""
-        tracer = self._scan.tracer
-        indices = automatic = clearest_frames(tracer, self._steady_selection, part_of(progress, 0.3, 0.9))
-        if corrections.frames is not None:
-            indices = self.select_frames(corrections).indices
-        origin = ends = None
-        # The automatic frames choose the piece of wall, so that moving one frame leaves the others' ROI alone.
-        if walls := tracer.far_walls(automatic) or tracer.far_walls(indices):
-            origin = found_origin(tracer, walls)
-            if corrections.bulb is not None:
-                origin = users_origin(tracer, corrections.bulb, walls[0], origin)
-            ends = place_roi(tracer, walls, origin, self.options.protocol)
-        rois = [roi for index in indices if (roi := trace_roi(tracer, index, origin, ends, self.options, corrections))]
-        if not rois:
-            raise refusals.no_artery(self.clip, indices[0])
-        return rois, indices, ends.span.departure if ends and rois[0].source is not RoiSource.USER else None

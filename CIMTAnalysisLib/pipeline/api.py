@@ -17,6 +17,8 @@ def analyze(
     path_or_clip: Clip | str | PathLike[str],
     spacing_mm: float | Sequence[float] | None = None,
     *,
+    segment: str = "cca",
+    wall: str = "far",
     tick_mm: float | None = None,
     frame_rate_hz: float | None = None,
     frames: Sequence[int] | None = None,
@@ -37,6 +39,10 @@ def analyze(
         A DICOM, video, picture, NRRD or MHA file, a folder of numbered pictures, or a clip from `read_clip`.
     spacing_mm : float or (float, float), optional
         Millimetres per pixel, as one number or as (x, y). The default is the file's own calibration.
+    segment : {"cca", "bulb", "ica"}, default "cca"
+        The segment that the clip shows: the common carotid artery, the bulb or the internal carotid artery.
+    wall : {"far", "near"}, default "far"
+        The wall to measure.
     tick_mm : float, optional
         The distance between the finest ticks of the picture's depth ruler. The clip is then calibrated from its ruler.
     frame_rate_hz : float, optional
@@ -49,6 +55,7 @@ def analyze(
         The left and right ends of the region of interest, in pixels. By default the protocol places them.
     protocol : str or Protocol, default "mannheim"
         "mannheim", "distal-1cm", or your own "OFFSET:LENGTH" in millimetres from the bulb's origin.
+        It applies to the common carotid artery only.
     models : str or path, default "default"
         "default", "shin2016", or a folder that `cimt train` wrote.
     every_frame : bool, default False
@@ -75,6 +82,8 @@ def analyze(
     """
     options = make_options(
         spacing_mm,
+        segment=segment,
+        wall=wall,
         tick_mm=tick_mm,
         frame_rate_hz=frame_rate_hz,
         frames=frames,

@@ -23,11 +23,13 @@ class Pin(Record):
     frame: int
     interface: Interface
     point_px: Point
+    opposite: bool = False
+    """Whether the curve is on the opposite wall, which decides the diameters, rather than on the measured one."""
 
 
 @dataclass(frozen=True)
-class Bulb(Record):
-    """The bulb's origin on one frame; the other frames follow it. Without a point, no bulb is in view."""
+class Landmark(Record):
+    """The bulb's origin or the flow divider on one frame; the others follow it. Without a point, it is not in view."""
 
     frame: int
     point_px: Point | None
@@ -51,8 +53,16 @@ class Tracing(Record):
 
 
 @dataclass(frozen=True)
+class Outline(Record):
+    """A plaque on one frame, as a closed polygon whose first point is not repeated."""
+
+    frame: int
+    points_px: tuple[Point, ...]
+
+
+@dataclass(frozen=True)
 class Corrections(Record):
-    """All of a reader's edits to one clip.
+    """All of a reader's edits to one site of a clip.
 
     A result follows from the clip, the options and these. To undo an edit, measure with the earlier corrections.
 
@@ -60,7 +70,7 @@ class Corrections(Record):
     ----------
     frames : tuple of int, optional
         The frames to measure, in place of those that were found.
-    bulb : Bulb, optional
+    bulb : Landmark, optional
         The bulb's origin, from which the protocol places the ROI.
     roi : Roi, optional
         The region of interest, in place of the protocol's.
@@ -68,6 +78,10 @@ class Corrections(Record):
         Points that the curves must pass through.
     tracings : tuple of Tracing
         Curves that the reader drew.
+    divider : Landmark, optional
+        The tip of the flow divider, where the bulb ends and the internal carotid artery begins.
+    plaques : tuple of Outline, optional
+        Every plaque, in place of those that were found.
 
     Examples
     --------
@@ -75,10 +89,12 @@ class Corrections(Record):
     """
 
     frames: tuple[int, ...] | None = None
-    bulb: Bulb | None = None
+    bulb: Landmark | None = None
     roi: Roi | None = None
     pins: tuple[Pin, ...] = ()
     tracings: tuple[Tracing, ...] = ()
+    divider: Landmark | None = None
+    plaques: tuple[Outline, ...] | None = None
 
     def __bool__(self) -> bool:
         return self != Corrections()
@@ -86,7 +102,7 @@ class Corrections(Record):
     @property
     def shows_the_wall(self) -> bool:
         """Whether the reader has pointed the wall out, by placing the ROI or by moving or drawing a curve."""
-        return bool(self.roi or self.tracings or self.pins)
+        return bool(self.roi or self.tracings or any(not pin.opposite for pin in self.pins))
 
 
 NO_CORRECTIONS = Corrections()

@@ -12,6 +12,8 @@ from CIMTAnalysisLib.clip import Spacing
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.records import Record
 from CIMTAnalysisLib.stages.roi.protocols import MANNHEIM, Protocol
+from CIMTAnalysisLib.stages.roi.segments import LENGTH_MM
+from CIMTAnalysisLib.stages.sites import Segment, Wall
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,12 @@ class Options(Record):
     tick_mm: float | None = None
     end_diastole: bool = False
     age_years: float | None = None
+    segment: Segment = Segment.CCA
+    wall: Wall = Wall.FAR
 
     def __post_init__(self) -> None:
+        for name in ("segment", "wall"):
+            object.__setattr__(self, name, _converted(name, getattr(self, name)))
         if self.tick_mm is not None and not 0 < self.tick_mm <= 50:
             raise CimtError("The length of a tick must be a positive number of millimetres, at most 50.", "options")
         if self.age_years is not None and not 0 <= self.age_years <= 130:
@@ -57,21 +63,36 @@ class Options(Record):
                 raise CimtError("Blood pressure must be 20 to 300 mmHg, systolic above diastolic.", "options")
             object.__setattr__(self, "every_frame", True)
 
+    @property
+    def site_protocol(self) -> Protocol:
+        """`protocol` concerns the common carotid artery. The other segments each have one definition."""
+        return self.protocol if self.segment is Segment.CCA else Protocol(self.segment.value, 0.0, LENGTH_MM)
+
 
 def _pair(values: Any) -> tuple[float, float]:
     first, second = map(float, values)
     return first, second
 
 
-_NUMBERS: dict[str, tuple[Callable[[Any], Any], str]] = {
+_FORMS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "spacing_mm": (lambda values: _pair(np.broadcast_to(values, 2)), "one number, or two as (x, y)"),
     "frame_rate_hz": (float, "a number"),
     "tick_mm": (float, "a number"),
     "age_years": (float, "a number"),
+    "segment": (lambda name: Segment(str(name).lower()), "cca, bulb or ica"),
+    "wall": (lambda name: Wall(str(name).lower()), "far or near"),
     "frames": (lambda values: tuple(map(int, np.ravel(values))), "a list of frame numbers"),
     "columns": (_pair, "two numbers, as (x0, x1)"),
     "blood_pressure_mmhg": (_pair, "two numbers, as (systolic, diastolic)"),
 }
+
+
+def _converted(name: str, value: Any) -> Any:
+    convert, form = _FORMS[name]
+    try:
+        return convert(value)
+    except (TypeError, ValueError):
+        raise CimtError(f"{name} must be {form}.", "options") from None
 
 
 def make_options(spacing_mm: float | Sequence[float] | None = None, **options: Any) -> Options:
@@ -80,12 +101,7 @@ def make_options(spacing_mm: float | Sequence[float] | None = None, **options: A
     options = {name: value for name, value in options.items() if value is not None}
     if unknown := sorted(options.keys() - {field.name for field in fields(Options)}):
         raise CimtError(f"There is no option '{unknown[0]}'. Check its spelling.", "options")
-    for name, (convert, form) in _NUMBERS.items():
-        try:
-            if name in options:
-                options[name] = convert(options[name])
-        except (TypeError, ValueError):
-            raise CimtError(f"{name} must be {form}.", "options") from None
+    options = {name: _converted(name, value) if name in _FORMS else value for name, value in options.items()}
     if isinstance(options.get("protocol"), str):
         options["protocol"] = Protocol.parse(options["protocol"])
     if "models" in options:

@@ -1,6 +1,6 @@
 """What an analysis gives. The fields are the JSON's keys; pixels are [x, y], 0-based, in the input's own pixels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from CIMTAnalysisLib import __version__
@@ -8,6 +8,7 @@ from CIMTAnalysisLib.clip import Spacing
 from CIMTAnalysisLib.pipeline.corrections import Box, Point
 from CIMTAnalysisLib.records import Record
 from CIMTAnalysisLib.stages.frames.selection import FrameSource
+from CIMTAnalysisLib.stages.sites import Segment, Wall
 
 FORMAT_VERSION = 1
 
@@ -23,12 +24,8 @@ class Status(StrEnum):
 class RoiSource(StrEnum):
     USER = "user"
     BULB = "bulb"
+    DIVIDER = "divider"
     BEST_SEGMENT = "best_segment"
-
-
-class PlaqueWall(StrEnum):
-    FAR = "far"
-    NEAR = "near"
 
 
 class SpacingSource(StrEnum):
@@ -39,20 +36,28 @@ class SpacingSource(StrEnum):
 
 @dataclass(frozen=True)
 class Placement(Record):
-    """The bulb's origin and the ROI on one frame."""
+    """The landmarks and the ROI on one frame."""
 
     index: int
     bulb_px: Point | None
     roi_px: Box
+    divider_px: Point | None = None
 
 
 @dataclass(frozen=True)
 class Plaque(Record):
     columns_px: tuple[float, float]
     thickness_mm: float | None
-    """None where its interfaces were not traced: under calcium, and on the near wall."""
+    """Only results of release 0.1.0 lack it, and the values below."""
     in_roi: bool
-    wall: PlaqueWall = PlaqueWall.FAR
+    wall: Wall = Wall.FAR
+    frame: int = 0
+    """The frame whose pixels the outline is in."""
+    outline_px: tuple[Point, ...] = field(default=(), repr=False)
+    area_mm2: float | None = None
+    length_mm: float | None = None
+    gsm: float | None = None
+    """The grey-scale median, after the picture is scaled so that blood is 0 and the adventitia 190."""
 
 
 @dataclass(frozen=True)
@@ -62,10 +67,10 @@ class FrameResult(Record):
     index: int
     bulb_px: Point | None
     roi_px: Box
-    li_px: tuple[Point, ...]
-    ma_px: tuple[Point, ...]
-    thickness_mm: tuple[float, ...]
-    seen: tuple[bool, ...]
+    li_px: tuple[Point, ...] = field(repr=False)
+    ma_px: tuple[Point, ...] = field(repr=False)
+    thickness_mm: tuple[float, ...] = field(repr=False)
+    seen: tuple[bool, ...] = field(repr=False)
     """False where the wall cannot be seen; those points are left out of every value."""
     imt_mean_mm: float
     imt_vertical_mm: float
@@ -76,6 +81,10 @@ class FrameResult(Record):
     quality: float
     lumen_diameter_mm: float | None = None
     interadventitial_diameter_mm: float | None = None
+    divider_px: Point | None = None
+    opposite_li_px: tuple[Point, ...] = field(default=(), repr=False)
+    """The other wall's curves over the ROI, which decide the diameters. Empty if that wall was not traced."""
+    opposite_ma_px: tuple[Point, ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True)
@@ -87,10 +96,10 @@ class TrackedFrame(Record):
     imt_mean_mm: float
     lumen_diameter_mm: float
     interadventitial_diameter_mm: float
-    li_px: tuple[Point, ...]
-    ma_px: tuple[Point, ...]
-    near_li_px: tuple[Point, ...]
-    near_ma_px: tuple[Point, ...]
+    li_px: tuple[Point, ...] = field(repr=False)
+    ma_px: tuple[Point, ...] = field(repr=False)
+    near_li_px: tuple[Point, ...] = field(repr=False)
+    near_ma_px: tuple[Point, ...] = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -108,7 +117,7 @@ class Beat(Record):
     """False if the clip ends during the beat, so that `end_frame` is not end-diastolic. Release 0.1.0 left it out."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Result(Record):
     """Everything that was measured in one clip. A value that is not known is None.
 
@@ -117,7 +126,7 @@ class Result(Record):
     status : Status
         Whether the IMT can be used as it is. `reasons` says why not.
     imt_mean_mm : float or None
-        The IMT: the mean distance between the far wall's two interfaces, averaged over the measured frames.
+        The IMT: the mean distance between the measured wall's two interfaces, averaged over the measured frames.
     on_protocol : bool
         Whether the protocol was followed in full. `notes` names each departure.
     frames : tuple of FrameResult
@@ -152,10 +161,12 @@ class Result(Record):
     frame_rate_hz: float | None = None
     frame_source: FrameSource = FrameSource.NONE
     roi_source: RoiSource | None = None
+    segment: Segment = Segment.CCA
+    wall: Wall = Wall.FAR
     protocol: str = "mannheim"
     on_protocol: bool = False
     offset_mm: float | None = None
-    """From the bulb's origin to the ROI's nearer end, along the wall."""
+    """Along the wall, from the bulb's origin (for the ICA, from the flow divider) to the ROI's nearer end."""
     length_mm: float | None = None
     beat_count: int = 0
     imt_mean_mm: float | None = None
@@ -173,6 +184,8 @@ class Result(Record):
     automatic_imt_mean_mm: float | None = None
     """The value before the reader's corrections."""
     plaques: tuple[Plaque, ...] = ()
+    plaque_area_mm2: float | None = None
+    """The total over both walls, wherever they are in view."""
     diameter_status: Status | None = None
     """The status of the diameters, distension and stiffness. Release 0.1.0 left it out: `status` then covers them."""
     diameter_reasons: tuple[str, ...] = ()
@@ -201,3 +214,20 @@ class Result(Record):
         """The frames on which the followed beats start or end."""
         ends = {beat.end_frame for beat in self.beats if beat.whole}
         return tuple(sorted(ends.union(beat.start_frame for beat in self.beats)))
+
+    def __repr__(self) -> str:
+        """A few lines, since the curves of a followed clip would fill hundreds of pages."""
+        values = {
+            "IMT": self.imt_mean_mm,
+            "maximum": self.imt_max_mm,
+            "lumen": self.lumen_diameter_mm,
+            "distension": self.distension_mm,
+        }
+        lines = [
+            f"Result for {self.source or 'a clip'}, {self.segment} {self.wall} wall: {self.status}",
+            ", ".join(f"{name} {mm:.3f} mm" for name, mm in values.items() if mm is not None),
+            f"frames {[frame.index for frame in self.frames]}, plaques: {len(self.plaques)}" if self.frames else "",
+            *self.reasons,
+            *self.diameter_reasons,
+        ]
+        return "\n  ".join(filter(None, lines))

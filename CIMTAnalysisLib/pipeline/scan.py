@@ -13,8 +13,10 @@ from CIMTAnalysisLib.pipeline.result import Result
 from CIMTAnalysisLib.pipeline.scale.calibration import Calibration, calibrate, regions_holding, usable_regions
 from CIMTAnalysisLib.pipeline.scale.rulers import RulerReader, nearest
 from CIMTAnalysisLib.pipeline.scale.steady_part import SteadyPart, choose_steady_part
+from CIMTAnalysisLib.pipeline.wall.frames import find_frames, steady_frames, users_frames
 from CIMTAnalysisLib.pipeline.wall.roi import TracedRoi
 from CIMTAnalysisLib.pipeline.wall.tracer import WallTracer
+from CIMTAnalysisLib.stages.frames.selection import FrameSelection
 from CIMTAnalysisLib.stages.method import Method
 from CIMTAnalysisLib.stages.ruler import Ruler
 from CIMTAnalysisLib.stages.screen.panes import find_panes
@@ -42,6 +44,17 @@ class Scan:
         """Raises `CimtError` if the clip has no usable scale."""
         scans = tuple(scan for region in usable_regions(self.calibration) for scan in self._scans_in(region))
         return WallTracer(self._clip, regions_holding(scans, self._options.columns), self._method, self.part.holds)
+
+    @cached_property
+    def selection(self) -> FrameSelection:
+        """The end-diastolic frames of the whole clip."""
+        if self._options.frames is not None or self._clip.frame_count == 1:
+            return users_frames(self._clip, self._options.frames or (0,), self._options.end_diastole)
+        return find_frames(self._clip, self.calibration.regions, self._method)
+
+    @cached_property
+    def steady_selection(self) -> FrameSelection:
+        return steady_frames(self.tracer, self.selection)
 
     def described(self, result: Result) -> Result:
         """A result with the scale and the ruler, which even a refusal shows."""

@@ -60,12 +60,12 @@ def mask_edges(example: LabelledPicture, wall: Wall, x_px: Floats) -> tuple[Wall
     y_mm, rows = example.spacing_mm[1], np.arange(len(example.plaque))[:, None]
     far, near = (at_columns(curve, x_px)[:, 1] for curve in (example.far_px, example.near_px))
     columns = np.clip(x_px.round().astype(int), 0, example.plaque.shape[1] - 1)
-    mask = (example.plaque[:, columns] > 127) & ((2 * rows - far - near) * wall > 0)
+    mask = (example.plaque[:, columns] > 127) & ((2 * rows - far - near) * wall.direction > 0)
     top, bottom, height = mask.argmax(axis=0) - 0.5, len(mask) - 0.5 - mask[::-1].argmax(axis=0), mask.sum(axis=0)
     inner, outer, course = (top, bottom, far) if wall is Wall.FAR else (bottom, top, near)
     usable = binary_erosion(height > 0, iterations=round(MASK_END_MM / COLUMN_MM))
     usable &= (bottom - top < height + 2) & (np.abs(outer - course) * y_mm < MASK_ON_WALL_MM)
-    in_lumen, in_adventitia = np.multiply(MASK_MARGINS_MM[wall], wall / y_mm)
+    in_lumen, in_adventitia = np.multiply(MASK_MARGINS_MM[wall], wall.direction / y_mm)
     li_px, ma_px = (
         np.column_stack([x_px, np.where(usable, y, np.nan)]) for y in (inner + in_lumen, outer - in_adventitia)
     )

@@ -81,7 +81,7 @@ def _guide_error_mm(rng: np.random.Generator) -> Floats:
 
 def _labels(example: LabelledPicture, guide_px: Floats, wall: Wall | None) -> Floats:
     labels = np.zeros((len(StripLabel), COLUMNS))
-    labels[[StripLabel.LI, StripLabel.MA]], labels[StripLabel.WALL] = np.nan, wall or Wall.FAR
+    labels[[StripLabel.LI, StripLabel.MA]], labels[StripLabel.WALL] = np.nan, (wall or Wall.FAR).direction
     if wall is None:
         return labels
     label, strip = example.walls[wall], cut_strip(example.picture, guide_px, example.spacing_mm, wall)

@@ -41,8 +41,8 @@ def with_wider_media(example: LabelledPicture, by_mm: float, rng: np.random.Gene
             start, end = rng.uniform(0.45, 0.65) * reach, rng.uniform(0.12, 0.25) * reach
             # A media is narrowed by less than a third.
             change = np.maximum(by_px, -0.3 * (start - end)).astype(np.float32)
-            outwards = (rows - ma.astype(np.float32)) * wall + start.astype(np.float32)
-            down_px += wall * change * np.clip(outwards / (start - end + change).astype(np.float32), 0, 1)
+            outwards = (rows - ma.astype(np.float32)) * wall.direction + start.astype(np.float32)
+            down_px += wall.direction * change * np.clip(outwards / (start - end + change).astype(np.float32), 0, 1)
     return _warped(example, down_px, int(rng.choice([cv2.INTER_LINEAR, cv2.INTER_CUBIC])))
 
 

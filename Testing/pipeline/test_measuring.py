@@ -106,7 +106,7 @@ def test_a_traced_plaque_has_its_true_thickness():
     assert plaque.thickness_mm == pytest.approx(0.06 * (wall.ma_px - wall.li_px)[:, 1].max(), abs=0.15)
 
 
-def test_a_calcified_plaque_is_reported_without_a_thickness():
+def test_a_calcified_plaque_gets_its_thickness_from_the_map():
     simulated = still(bulb_side=0)
     picture = simulated.clip.frames[0]
     for x, y in simulated.wall(0).ma_px[140:280].round().astype(int):
@@ -114,8 +114,8 @@ def test_a_calcified_plaque_is_reported_without_a_thickness():
         picture[y - 10 :, x] //= 40
     result = cimt.analyze(simulated.clip)
     (hidden,) = (plaque for plaque in result.plaques if plaque.wall == "far")
-    assert (hidden.thickness_mm, hidden.in_roi) == (None, False)
-    assert "Plaque on the far wall, not measured." in result.notes
+    assert (hidden.thickness_mm, hidden.in_roi) == (pytest.approx(2.1, abs=0.6), False)
+    assert f"Plaque on the far wall, {hidden.thickness_mm:.2f} mm thick." in result.notes
 
 
 @pytest.mark.parametrize("seed", range(4))

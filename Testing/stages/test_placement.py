@@ -3,7 +3,7 @@ import pytest
 
 from CIMTAnalysisLib.stages.default.artery import find_origin
 from CIMTAnalysisLib.stages.roi.placement import Departure, WallProfile, clearest, from_bulb
-from CIMTAnalysisLib.stages.roi.plaque import PlaqueEvidence, far_plaque, plaque_mask
+from CIMTAnalysisLib.stages.roi.plaque import PlaqueEvidence, plaque_mask, plaque_points
 
 ALONG = np.arange(0, 40.01, 0.2)
 SEEN = np.ones(len(ALONG), bool)
@@ -14,7 +14,7 @@ def within(start, end):
 
 
 def wall(plaque=(-2, -1), hidden=(-2, -1)):
-    return WallProfile(ALONG, np.where(within(*hidden), 0.0, 0.9), within(*plaque), in_bulb=0 * ALONG)
+    return WallProfile(ALONG, np.where(within(*hidden), 0.0, 0.9), within(*plaque), in_bulb=0 * ALONG, in_ica=0 * ALONG)
 
 
 def ends(span):
@@ -73,11 +73,11 @@ def test_curves_and_survey_decide_on_plaque_together(bump_mm, visible, clarity, 
     wall = PlaqueEvidence(
         0.6 + bump_mm * here, np.where(here, visible, 1), np.where(here, clarity, 0.9), mapped_mm * here
     )
-    assert np.array_equal(far_plaque(ALONG, wall), here & expected)
+    assert np.array_equal(plaque_points(ALONG, wall), here & expected)
 
 
 def test_an_evenly_thickened_wall_is_not_plaque_whatever_the_survey_sees():
-    assert not far_plaque(ALONG, PlaqueEvidence(*np.outer([1.3, 1, 0.9, 1.1], SEEN))).any()
+    assert not plaque_points(ALONG, PlaqueEvidence(*np.outer([1.3, 1, 0.9, 1.1], SEEN))).any()
 
 
 def test_an_unseen_bump_is_not_plaque():

@@ -66,7 +66,11 @@ def test_an_edge_in_the_picture_lies_on_its_row_of_the_strip(seed, wall):
     rng = np.random.default_rng(seed)
     spacing, slope = tuple(rng.uniform(0.04, 0.12, 2)), rng.uniform(-0.4, 0.4)
     edge = np.column_stack([np.arange(300.0), 200 + slope * (np.arange(300) - 150)])
-    picture = (200 * np.clip(wall * (np.arange(400)[:, None] - edge[:, 1]) / 3 + 0.5, 0, 1)).round().astype(np.uint8)
+    picture = (
+        (200 * np.clip(wall.direction * (np.arange(400)[:, None] - edge[:, 1]) / 3 + 0.5, 0, 1))
+        .round()
+        .astype(np.uint8)
+    )
     strip = cut_strip(picture, edge[60:240] + np.array([0, rng.uniform(-5, 5)]), spacing, wall)
     middle = len(strip.x_px) // 2
     row = ROWS - 0.5 - strip.pixels[:, middle].sum() / 200

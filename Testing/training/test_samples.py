@@ -57,7 +57,9 @@ def test_a_wider_media_moves_ma_outwards_and_leaves_li(striped, by_mm):
     changed = with_wider_media(striped, by_mm, np.random.default_rng(0))
     for wall, label in changed.walls.items():
         assert label.li_px == pytest.approx(striped.walls[wall].li_px)
-        assert (label.ma_px - striped.walls[wall].ma_px)[:, 1] * wall * 0.05 == pytest.approx(by_mm, abs=0.002)
+        assert (label.ma_px - striped.walls[wall].ma_px)[:, 1] * wall.direction * 0.05 == pytest.approx(
+            by_mm, abs=0.002
+        )
         assert grey_at(changed.picture, label.ma_px) == pytest.approx(180, abs=10)
 
 

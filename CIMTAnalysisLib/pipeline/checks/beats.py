@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from CIMTAnalysisLib.pipeline.cycle.tracking import MIN_VISIBLE_SHARE, wall_guide
+from CIMTAnalysisLib.pipeline.cycle.tracking import MIN_VISIBLE_SHARE, near_and_far, wall_guide
 from CIMTAnalysisLib.pipeline.findings import Doubt, Finding
 from CIMTAnalysisLib.pipeline.wall.roi import TracedRoi
 from CIMTAnalysisLib.pipeline.wall.tracer import WallTracer
@@ -49,9 +49,13 @@ def _follows(
     tracer: WallTracer, reference: TracedRoi, other: TracedRoi, max_change: float = MAX_DIAMETER_CHANGE
 ) -> bool:
     wall, indices = reference.wall, [reference.wall.index, other.wall.index]
-    near = tracer.near_wall(wall)
-    guides = wall_guide(near or wall.trace, reference.unpinned), wall_guide(wall.trace, reference.unpinned)
+    guides = [
+        wall_guide(trace, reference.unpinned)
+        for trace in near_and_far(wall.trace, (tracer.opposite(wall) or wall).trace)
+    ]
     sideways_px = np.array([0, tracer.drift_px(wall.index, other.wall.index)[0]])
-    near_px, far_px = follow_walls(tracer.clip.frames[indices], 0, guides, wall.region.spacing_mm, sideways_px)[1]
+    near_px, far_px = follow_walls(
+        tracer.clip.frames[indices], 0, (guides[0], guides[1]), wall.region.spacing_mm, sideways_px
+    )[1]
     diameter_px = np.mean(guides[1] - guides[0], axis=0)[1]
     return bool(abs(np.mean(far_px - near_px)) <= max_change * max(diameter_px, 1))

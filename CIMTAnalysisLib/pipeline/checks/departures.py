@@ -7,6 +7,7 @@ from CIMTAnalysisLib.pipeline.result import Result, RoiSource
 from CIMTAnalysisLib.pipeline.wall.roi import TracedRoi
 from CIMTAnalysisLib.stages.roi.placement import Departure
 from CIMTAnalysisLib.stages.roi.protocols import Protocol
+from CIMTAnalysisLib.stages.sites import Segment
 
 TOLERANCE_MM = 0.6
 """An ROI's offset and length may differ by this much from the protocol's."""
@@ -20,23 +21,25 @@ _MOVES = {
 def protocol_departures(result: Result, protocol: Protocol, move: Departure | None) -> Iterator[Finding]:
     if not result.frame_source.knows_phase:
         yield Finding("no_phase", "The cardiac phase is unknown.", Doubt.PROTOCOL)
+    landmark = "flow divider" if result.segment is Segment.ICA else "bulb"
     if result.offset_mm is None:
-        clearest = ", so the clearest stretch of far wall was measured" * (result.roi_source is RoiSource.BEST_SEGMENT)
-        yield Finding("no_bulb", f"No bulb is in view{clearest}.", Doubt.PROTOCOL)
+        missing = "bulb's origin" if result.segment is Segment.BULB else landmark
+        clearest = f", so the clearest stretch of {result.wall} wall was measured"
+        message = f"No {missing} is in view{clearest * (result.roi_source is RoiSource.BEST_SEGMENT)}."
+        yield Finding("no_landmark", message, Doubt.PROTOCOL)
     if move is not None:
         yield Finding("roi_moved", _MOVES[move], Doubt.PROTOCOL)
     elif result.offset_mm is not None and abs(result.offset_mm - protocol.offset_mm) > TOLERANCE_MM:
-        message = f"The ROI starts {result.offset_mm:.1f} mm from the bulb, not {protocol.offset_mm:g} mm."
+        message = f"The ROI starts {result.offset_mm:.1f} mm from the {landmark}, not {protocol.offset_mm:g} mm."
         yield Finding("other_offset", message, Doubt.PROTOCOL)
     if result.length_mm is not None and abs(result.length_mm - protocol.length_mm) > TOLERANCE_MM:
-        message = f"{result.length_mm:.1f} mm of wall was measured, not {protocol.length_mm:g} mm."
+        message = f"{result.length_mm:.1f} mm of wall was measured, not {protocol.length_mm:.3g} mm."
         yield Finding("other_length", message, Doubt.PROTOCOL)
 
 
 def plaque_notes(result: Result) -> Iterator[Finding]:
     for plaque in result.plaques:
-        thickness = "not measured" if plaque.thickness_mm is None else f"{plaque.thickness_mm:.2f} mm thick"
-        yield Finding("plaque", f"Plaque on the {plaque.wall} wall, {thickness}.", Doubt.NOTHING)
+        yield Finding("plaque", f"Plaque on the {plaque.wall} wall, {plaque.thickness_mm:.2f} mm thick.", Doubt.NOTHING)
 
 
 def frames_left_out(tried: Sequence[int], rois: Sequence[TracedRoi]) -> Iterator[Finding]:

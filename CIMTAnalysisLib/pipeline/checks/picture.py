@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from CIMTAnalysisLib.clip import Picture
-from CIMTAnalysisLib.geometry import Floats, at_columns
+from CIMTAnalysisLib.geometry import Floats, at_columns, grey_at
 from CIMTAnalysisLib.pipeline.findings import Finding
 from CIMTAnalysisLib.stages.interfaces.snakes import Trace
 
@@ -29,12 +29,13 @@ def picture_doubts(picture: Picture, trace: Trace) -> Iterator[Finding]:
     if trace.is_drawn:
         return
     x_px = np.arange(np.ceil(trace.x_px[0]), trace.x_px[-1])
-    li_px, ma_px = (at_columns(curve, x_px)[:, 1] for curve in (trace.li_px, trace.ma_px))
+    direction = trace.wall.direction
+    li_px, ma_px = (direction * at_columns(curve, x_px)[:, 1] for curve in (trace.li_px, trace.ma_px))
     row_mm = trace.spacing_mm[1]
 
+    # Rows are counted from the lumen into the wall, so that both walls are treated alike.
     def grey(rows_px: Floats) -> Floats:
-        rows, columns = np.rint(rows_px).astype(int), x_px.astype(int)
-        return picture[rows.clip(0, len(picture) - 1), columns.clip(0, picture.shape[1] - 1)].astype(float)
+        return grey_at(picture, x_px, direction * rows_px)
 
     adventitia = grey(ma_px + np.arange(round(ADVENTITIA_MM / row_mm))[:, None])
     if np.mean(adventitia >= WHITE_GREY) * ADVENTITIA_MM > MAX_WHITE_MM:

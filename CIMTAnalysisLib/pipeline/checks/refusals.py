@@ -7,8 +7,10 @@ import numpy as np
 from CIMTAnalysisLib.clip import Clip
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline.findings import Finding
+from CIMTAnalysisLib.pipeline.result import Result
 from CIMTAnalysisLib.pipeline.wall.roi import TracedRoi
 from CIMTAnalysisLib.stages.roi.colour_flow import flow_mask
+from CIMTAnalysisLib.stages.sites import Wall
 
 MIN_QUALITY = 0.12
 """Below this, the curves are too unclear to be worth a reader's time."""
@@ -25,15 +27,15 @@ def no_artery(clip: Clip, index: int) -> CimtError:
         message = "No carotid artery was found, and the picture holds colour flow. Record with Doppler switched off."
         return CimtError(message, "colour_flow")
     return CimtError(
-        "No carotid artery was found lengthwise. Check that this is a longitudinal B-mode view of the common carotid "
+        "No carotid artery was found lengthwise. Check that this is a longitudinal B-mode view of the carotid "
         "artery and that the spacing is right, or place the ROI yourself in Slicer.",
         "no_artery",
     )
 
 
-def wall_not_seen() -> CimtError:
+def wall_not_seen(wall: Wall) -> CimtError:
     return CimtError(
-        "The far wall's two interfaces cannot be seen. Use a view with the wall square to the beam, "
+        f"The {wall} wall's two interfaces cannot be seen. Use a view with the wall square to the beam, "
         "or place the ROI yourself in Slicer.",
         "wall_not_seen",
     )
@@ -45,14 +47,16 @@ def check_colour_flow(clip: Clip, roi: TracedRoi) -> None:
     region, trace = roi.wall.region, roi.trace
     flow = flow_mask(clip.colour(roi.wall.index)[region.y0 : region.y1, region.x0 : region.x1])
     columns = np.clip(trace.x_px - region.x0, 0, flow.shape[1] - 1).astype(int)
-    rows = np.linspace(trace.li_px[:, 1] - 1 / region.spacing_mm[1], trace.ma_px[:, 1], 16) - region.y0
+    rows = (
+        np.linspace(trace.li_px[:, 1] - trace.wall.direction / region.spacing_mm[1], trace.ma_px[:, 1], 16) - region.y0
+    )
     if flow[np.clip(rows, 0, len(flow) - 1).astype(int), columns].mean() > MAX_FLOW_ON_WALL:
         raise CimtError("Colour flow covers the wall. Record the artery with Doppler switched off.", "colour_flow")
 
 
-def check_quality(quality: float | None, findings: Sequence[Finding]) -> None:
+def check_quality(result: Result, findings: Sequence[Finding]) -> None:
     scale_in_doubt = any(
         finding.code in ("spacing_conflict", "ruler_conflict", "implausible_lumen") for finding in findings
     )
-    if (quality or 0) < (MIN_QUALITY_AT_DOUBTFUL_SCALE if scale_in_doubt else MIN_QUALITY):
-        raise wall_not_seen()
+    if (result.quality or 0) < (MIN_QUALITY_AT_DOUBTFUL_SCALE if scale_in_doubt else MIN_QUALITY):
+        raise wall_not_seen(result.wall)

@@ -14,6 +14,7 @@ from CIMTAnalysisLib.pipeline.scale.calibration import Calibration, scale_proble
 from CIMTAnalysisLib.pipeline.scale.rulers import TICK_LENGTHS_MM, agrees, spacing_from, tick_length_mm
 from CIMTAnalysisLib.stages.method import Method
 from CIMTAnalysisLib.stages.ruler import Ruler
+from CIMTAnalysisLib.stages.sites import Segment
 
 TOLERANCE = 0.02
 """Two stated spacings that differ by a smaller share than this agree."""
@@ -70,7 +71,7 @@ def plausible_tick_lengths(
     clip: Clip, picture: Picture, ruler: Ruler, method: Method, age_years: float | None
 ) -> dict[float, float]:
     """The usual tick lengths at which the picture shows an artery of a carotid's size, each with that lumen's width."""
-    narrowest, widest = lumen_range_mm(age_years)
+    narrowest, widest = lumen_range_mm(Segment.CCA, age_years)
     lumens_mm = {}
     for tick_mm in TICK_LENGTHS_MM:
         region = Region(0, 0, *clip.size_px, spacing_from(ruler, tick_mm, clip))

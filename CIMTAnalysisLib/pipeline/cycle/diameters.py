@@ -8,7 +8,7 @@ import numpy as np
 
 from CIMTAnalysisLib.geometry import Floats, at_columns
 from CIMTAnalysisLib.pipeline.cycle.beats import beat_means, followed_beats, measure_beat
-from CIMTAnalysisLib.pipeline.cycle.tracking import Track, track
+from CIMTAnalysisLib.pipeline.cycle.tracking import Track, near_and_far, track
 from CIMTAnalysisLib.pipeline.findings import Doubt, Finding
 from CIMTAnalysisLib.pipeline.options import Options
 from CIMTAnalysisLib.pipeline.progress import Progress, part_of
@@ -18,7 +18,7 @@ from CIMTAnalysisLib.pipeline.wall.roi import TracedRoi
 from CIMTAnalysisLib.pipeline.wall.tracer import TracedWall, WallTracer
 from CIMTAnalysisLib.stages.frames.pulse import MIN_STRAIN, end_diastoles
 from CIMTAnalysisLib.stages.interfaces.snakes import Trace
-from CIMTAnalysisLib.stages.interfaces.strip import Wall
+from CIMTAnalysisLib.stages.sites import Wall
 
 SAME_PLACE_MM = 0.4
 """ROIs on two frames whose ends lie this close together are on the same piece of wall."""
@@ -66,9 +66,9 @@ class CycleTracker:
         if cycle is None:
             return result, [NO_NEAR_WALL]
         corrected = {
-            frame.index: _as_corrected(cycle, frame, roi.trace)
+            frame.index: _as_corrected(cycle, frame, roi)
             for roi, frame in zip(rois, result.frames, strict=True)
-            if frame.index in cycle.frames and roi.is_corrected
+            if frame.index in cycle.frames and (roi.is_corrected or roi.opposite_is_corrected)
         }
         frames = cycle.frames | corrected
         # Frames that the user chose need not be successive beats, nor even end-diastolic.
@@ -94,19 +94,19 @@ class CycleTracker:
             return self._automatic
         # Drawn curves are tried last, because their ends move with every drag and would start a new tracking each time.
         for roi in sorted(rois, key=_is_drawn):
-            if near := self._tracer.near_wall(roi.wall):
-                far_roi = roi.wall.trace.at(roi.unpinned.x_px)
-                key = roi.wall.index, far_roi.ma_px.tobytes()
+            if opposite := self._tracer.opposite(roi.wall):
+                in_roi = roi.wall.trace.at(roi.unpinned.x_px)
+                key = roi.wall.index, in_roi.ma_px.tobytes()
                 if key not in self._latest:
-                    self._latest = {key: self._follow(roi.wall, near, far_roi, progress)}
+                    self._latest = {key: self._follow(roi.wall, opposite.trace, in_roi, progress)}
                 if roi.source is not RoiSource.USER:
                     self._automatic = self._automatic or self._latest[key]
                 return self._latest[key]
         return None
 
-    def _follow(self, wall: TracedWall, near: Trace, far_roi: Trace, progress: Progress) -> _Cycle:
+    def _follow(self, wall: TracedWall, opposite: Trace, in_roi: Trace, progress: Progress) -> _Cycle:
         clip = self._tracer.clip
-        followed = track(self._tracer, wall, near, far_roi, part_of(progress, 0, 0.9))
+        followed = track(self._tracer, wall, opposite, in_roi, part_of(progress, 0, 0.9))
         near_wall, far_wall = followed.walls(wall.index)
         near_wall_seen = diameters_mm(far_wall, near_wall) is not None
         if not near_wall_seen:
@@ -117,22 +117,24 @@ class CycleTracker:
         for index in followed.indices.tolist():
             progress(0.9 + 0.1 * index / clip.frame_count)
             time_s = None if clip.frame_times_s is None else rounded(clip.frame_times_s[index])
-            frames[index] = _measured(index, time_s, *followed.walls(index))
+            frames[index] = _measured(index, time_s, *followed.walls(index), self._options.wall)
             lumen_mm[index] = frames[index].lumen_diameter_mm
         return _Cycle(followed, frames, lumen_mm, near_wall_seen)
 
 
-def _measured(index: int, time_s: float | None, near: Trace, far: Trace) -> TrackedFrame:
+def _measured(index: int, time_s: float | None, near: Trace, far: Trace, side: Wall) -> TrackedFrame:
     diameters = diameters_mm(far, near)
     assert diameters is not None
     curves = map(points, (far.li_px, far.ma_px, near.li_px, near.ma_px))
-    return TrackedFrame(index, time_s, rounded(far.thickness_mm[far.seen].mean()), *diameters, *curves)
+    measured = far if side is Wall.FAR else near
+    return TrackedFrame(index, time_s, rounded(measured.thickness_mm[measured.seen].mean()), *diameters, *curves)
 
 
 def _runs_through(cycle: _Cycle, roi: TracedRoi) -> bool:
     if roi.wall.index not in cycle.frames:
         return False
-    ends_px = np.array(cycle.frames[roi.wall.index].ma_px)[[0, -1]]
+    frame = cycle.frames[roi.wall.index]
+    ends_px = np.array(frame.ma_px if roi.trace.wall is Wall.FAR else frame.near_ma_px)[[0, -1]]
     apart_px = ends_px - at_columns(roi.wall.trace.ma_px, roi.unpinned.x_px[[0, -1]])
     return bool(np.abs(apart_px * roi.trace.spacing_mm).max() <= SAME_PLACE_MM)
 
@@ -141,12 +143,19 @@ def _is_drawn(roi: TracedRoi) -> bool:
     return roi.unpinned.is_drawn
 
 
-def _as_corrected(cycle: _Cycle, frame: FrameResult, far: Trace) -> TrackedFrame:
-    """A frame with the reader's far wall. The near wall is kept, so the diameter changes only by the correction."""
-    tracked = replace(cycle.frames[frame.index], li_px=frame.li_px, ma_px=frame.ma_px, imt_mean_mm=frame.imt_mean_mm)
-    if diameters := diameters_mm(far, cycle.followed.walls(frame.index)[0]):
-        return replace(tracked, lumen_diameter_mm=diameters[0], interadventitial_diameter_mm=diameters[1])
-    return tracked
+def _as_corrected(cycle: _Cycle, frame: FrameResult, roi: TracedRoi) -> TrackedFrame:
+    """A frame with the reader's curves. An untouched wall is kept, so the diameter changes only by the correction."""
+    followed = {wall.wall: wall for wall in cycle.followed.walls(frame.index)}
+    wall = roi.trace if roi.is_corrected else followed[roi.trace.wall]
+    opposite = followed[roi.trace.wall.opposite]
+    if roi.opposite is not None and roi.opposite_is_corrected:
+        opposite = roi.opposite.at(opposite.x_px)
+    near, far = near_and_far(wall, opposite)
+    tracked = cycle.frames[frame.index]
+    lumen_mm, outer_mm = diameters_mm(far, near) or (tracked.lumen_diameter_mm, tracked.interadventitial_diameter_mm)
+    imt_mm = frame.imt_mean_mm if roi.is_corrected else tracked.imt_mean_mm
+    curves = map(points, (far.li_px, far.ma_px, near.li_px, near.ma_px))
+    return TrackedFrame(frame.index, tracked.time_s, imt_mm, lumen_mm, outer_mm, *curves)
 
 
 def _notes(result: Result, corrected: bool) -> Iterator[Finding]:

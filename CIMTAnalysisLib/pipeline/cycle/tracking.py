@@ -19,8 +19,9 @@ from CIMTAnalysisLib.stages.frames.echoes import follow_walls, outwards
 from CIMTAnalysisLib.stages.frames.pulse import end_diastoles
 from CIMTAnalysisLib.stages.interfaces.snakes import MIN_GAP_MM, Trace, settle
 from CIMTAnalysisLib.stages.interfaces.steadying import steady
-from CIMTAnalysisLib.stages.interfaces.strip import COLUMN_MM, Wall, cut_strip
+from CIMTAnalysisLib.stages.interfaces.strip import COLUMN_MM, cut_strip
 from CIMTAnalysisLib.stages.roi.drift import SEARCH_MM, wall_drift_px
+from CIMTAnalysisLib.stages.sites import Wall
 
 WALLS = (Wall.NEAR, Wall.FAR)
 CONTEXT_MM = 1.2
@@ -56,19 +57,24 @@ class Track:
         row = np.searchsorted(self.indices, index)
         x_px = self.x_px[row]
         near, far = (
-            Trace(np.column_stack([x_px, li]), np.column_stack([x_px, ma]), seen, 0.0 * seen, self.spacing_mm)
-            for (li, ma), seen in zip(self.y_px[row], self.visible, strict=True)
+            Trace(np.column_stack([x_px, li]), np.column_stack([x_px, ma]), seen, 0.0 * seen, self.spacing_mm, wall)
+            for (li, ma), seen, wall in zip(self.y_px[row], self.visible, WALLS, strict=True)
         )
         return near, far
 
 
-def track(tracer: WallTracer, far: TracedWall, near: Trace, roi: Trace, progress: Progress) -> Track:
+def near_and_far(wall: Trace, opposite: Trace) -> tuple[Trace, Trace]:
+    return (opposite, wall) if wall.wall is Wall.FAR else (wall, opposite)
+
+
+def track(tracer: WallTracer, start: TracedWall, opposite: Trace, roi: Trace, progress: Progress) -> Track:
     """Follow the walls over the ROI of one frame through the whole clip."""
-    frames, spacing_mm = tracer.clip.frames, far.region.spacing_mm
-    guides = wall_guide(near, roi), wall_guide(far.trace, roi)
-    sideways_px = _sideways_px(frames, far.index, guides[1], spacing_mm, part_of(progress, 0, 0.05))
-    ends_px = follow_walls(frames, far.index, guides, spacing_mm, sideways_px, part_of(progress, 0.05, 0.15))
-    ends_px[tracer.steady != tracer.steady[far.index]] = np.nan
+    frames, spacing_mm = tracer.clip.frames, start.region.spacing_mm
+    near, far = near_and_far(start.trace, opposite)
+    guides = wall_guide(near, roi), wall_guide(far, roi)
+    sideways_px = _sideways_px(frames, start.index, guides[1], spacing_mm, part_of(progress, 0, 0.05))
+    ends_px = follow_walls(frames, start.index, guides, spacing_mm, sideways_px, part_of(progress, 0.05, 0.15))
+    ends_px[tracer.steady != tracer.steady[start.index]] = np.nan
     indices = np.flatnonzero(np.isfinite(ends_px[:, 0, 0]))
     beat_frames = _beat_frames(np.mean(guides[1] - guides[0], axis=0)[1] + np.diff(ends_px.mean(axis=2))[:, 0])
 
@@ -87,10 +93,13 @@ def track(tracer: WallTracer, far: TracedWall, near: Trace, roi: Trace, progress
         traced[first : first + size] = _traced(tracer, group, rest_px[first], spacing_mm)
 
     shown = traced[:, 1, 3].mean(axis=1)
-    kept = shown >= MIN_VISIBLE_SHARE * shown[indices == far.index]
+    kept = shown >= MIN_VISIBLE_SHARE * shown[indices == start.index]
     offsets_mm = steady(traced[kept, :, :2], traced[kept, :, 2:3], beat_frames)
     offsets_mm[:, :, 0] = np.minimum(offsets_mm[:, :, 0], offsets_mm[:, :, 1] - MIN_GAP_MM)
-    y_px = rest_px[kept, :, None, :, 1] + offsets_mm * np.reshape(WALLS, (2, 1, 1)) / spacing_mm[1]
+    y_px = (
+        rest_px[kept, :, None, :, 1]
+        + offsets_mm * np.reshape([wall.direction for wall in WALLS], (2, 1, 1)) / spacing_mm[1]
+    )
     return Track(indices[kept], rest_px[kept, 0, :, 0], y_px, traced[kept, :, 3].mean(axis=0), spacing_mm)
 
 
@@ -103,7 +112,7 @@ def _traced(tracer: WallTracer, guides_px: dict[int, Floats], rest_px: Floats, s
     walls = []
     for maps, (x_px, y_px) in zip(tracer.method.interface_maps(strips, False), rest_px.swapaxes(1, 2), strict=True):
         trace = settle(maps).at(x_px)
-        offsets_mm = (np.array([trace.li_px, trace.ma_px])[..., 1] - y_px) * maps.strip.wall * spacing_mm[1]
+        offsets_mm = (np.array([trace.li_px, trace.ma_px])[..., 1] - y_px) * maps.strip.wall.direction * spacing_mm[1]
         walls.append([*offsets_mm, trace.clarity, trace.visible])
     return np.array(walls)
 

@@ -69,6 +69,6 @@ def clearest_frames(tracer: WallTracer, selection: FrameSelection, progress: Pro
         weight = END_FRAME_WEIGHT if index in (0, frame_count - 1) else 1
         clear_mm[index] = wall.clear_length_mm * weight if wall else 0.0
         best = sorted(clear_mm, key=lambda index: (-clear_mm[index], index))[:wanted]
-        if done + 1 >= ENOUGH_CANDIDATES and sum(wall.is_clear for wall in tracer.far_walls(best)) == wanted:
+        if done + 1 >= ENOUGH_CANDIDATES and sum(wall.is_clear for wall in tracer.walls(best)) == wanted:
             break
     return sorted(best)

@@ -14,7 +14,7 @@ from CIMTAnalysisLib.stages.interfaces.snakes import Trace
 
 MIN_SEEN_MM = 2.0
 """A frame that shows less wall than this inside the ROI is left out."""
-MIN_NEAR_WALL_SHARE = 0.3
+MIN_FACING_SHARE = 0.3
 """A diameter needs both walls to be seen over this share of the ROI."""
 
 
@@ -47,25 +47,28 @@ def measurable_trace(roi: TracedRoi, placed_by_user: bool) -> Trace | None:
     return replace(roi.trace, visible=np.ones_like(roi.trace.visible)) if placed_by_user else None
 
 
-def diameters_mm(far: Trace, near: Trace | None) -> tuple[float, float] | None:
-    """The lumen and inter-adventitial diameters, square to the walls. None if too little of the near wall is seen."""
-    if near is None:
+def diameters_mm(wall: Trace, opposite: Trace | None) -> tuple[float, float] | None:
+    """The lumen and inter-adventitial diameters, square to the walls. None if too little of either wall is seen."""
+    if opposite is None:
         return None
-    facing = near.at(far.x_px).seen & far.seen & (near.x_px[0] <= far.x_px) & (far.x_px <= near.x_px[-1])
-    if facing.mean() < MIN_NEAR_WALL_SHARE:
+    facing = (
+        opposite.at(wall.x_px).seen & wall.seen & (opposite.x_px[0] <= wall.x_px) & (wall.x_px <= opposite.x_px[-1])
+    )
+    if facing.mean() < MIN_FACING_SHARE:
         return None
     lumen, outer = (
-        rounded(point_distances(below[facing] * far.spacing_mm, above * far.spacing_mm).mean())
-        for below, above in ((far.li_px, near.li_px), (far.ma_px, near.ma_px))
+        rounded(point_distances(here[facing] * wall.spacing_mm, there * wall.spacing_mm).mean())
+        for here, there in ((wall.li_px, opposite.li_px), (wall.ma_px, opposite.ma_px))
     )
     return lumen, outer
 
 
-def measure_frame(roi: TracedRoi, near: Trace | None, trace: Trace) -> FrameResult:
+def measure_frame(roi: TracedRoi, trace: Trace) -> FrameResult:
     """The values of one frame. `trace` comes from `measurable_trace`."""
     thickness = trace.thickness_mm[trace.seen]
-    vertical = (trace.ma_px - trace.li_px)[trace.seen, 1] * trace.spacing_mm[1]
-    lumen_mm, outer_mm = diameters_mm(trace, near) or (None, None)
+    vertical = (trace.ma_px - trace.li_px)[trace.seen, 1] * trace.wall.direction * trace.spacing_mm[1]
+    lumen_mm, outer_mm = diameters_mm(trace, roi.opposite) or (None, None)
+    opposite = _over(roi.opposite, trace.x_px)
     return FrameResult(
         index=roi.wall.index,
         bulb_px=roi.bulb_px,
@@ -83,7 +86,17 @@ def measure_frame(roi: TracedRoi, near: Trace | None, trace: Trace) -> FrameResu
         quality=round(_quality(roi), 3),
         lumen_diameter_mm=lumen_mm,
         interadventitial_diameter_mm=outer_mm,
+        divider_px=roi.divider_px,
+        opposite_li_px=points(opposite[0]),
+        opposite_ma_px=points(opposite[1]),
     )
+
+
+def _over(opposite: Trace | None, x_px: Floats) -> Floats:
+    """The opposite wall's LI and MA between the given columns' ends."""
+    if opposite is None:
+        return np.empty((2, 0, 2))
+    return np.array([opposite.li_px, opposite.ma_px])[:, (x_px[0] <= opposite.x_px) & (opposite.x_px <= x_px[-1])]
 
 
 def clip_values(frames: Sequence[FrameResult]) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Finding and tracing the artery's walls on the frames of one clip."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,11 +11,12 @@ from CIMTAnalysisLib.clip import Clip, Region
 from CIMTAnalysisLib.geometry import Floats, arc_length, at_columns, depth_within, extended, fit_smooth, middle_of
 from CIMTAnalysisLib.pipeline.corrections import Box, Point
 from CIMTAnalysisLib.stages.interfaces.snakes import Trace, settle
-from CIMTAnalysisLib.stages.interfaces.strip import COLUMN_MM, Wall, cut_strip
+from CIMTAnalysisLib.stages.interfaces.strip import COLUMN_MM, cut_strip
 from CIMTAnalysisLib.stages.method import Method
 from CIMTAnalysisLib.stages.roi.artery import Artery
 from CIMTAnalysisLib.stages.roi.drift import SEARCH_MM, clip_drift_px
-from CIMTAnalysisLib.stages.roi.plaque import PlaqueEvidence, far_plaque
+from CIMTAnalysisLib.stages.roi.plaque import PlaqueEvidence, plaque_points
+from CIMTAnalysisLib.stages.sites import Wall
 
 _CONTEXT_MM = 2.0
 """This much wall is traced on either side of the user's ROI, so that the network sees what surrounds its ends."""
@@ -25,7 +26,7 @@ _CLEAR = 0.85
 
 @dataclass(frozen=True, eq=False)
 class TracedWall:
-    """One frame's far wall, traced over all of its length."""
+    """One wall in one frame, traced over all of its length."""
 
     index: int
     region: Region
@@ -46,13 +47,18 @@ class TracedWall:
 
     @cached_property
     def plaque(self) -> np.ndarray:
-        return far_plaque(self.along_mm, self.plaque_evidence(self.trace))
+        return plaque_points(self.along_mm, self.plaque_evidence(self.trace))
 
     def plaque_evidence(self, trace: Trace, corrected: bool = False) -> PlaqueEvidence:
         """The signs of plaque along a trace of this wall. Curves that the reader corrected are believed as they are."""
         if corrected or self.artery is None:
             return PlaqueEvidence.from_curves(trace)
-        return self.artery.far_plaque_evidence(trace)
+        return self.artery.plaque_evidence(trace)
+
+    @property
+    def mapped_outlines(self) -> list[Floats]:
+        """The plaques that the networks outlined on this wall."""
+        return [outline for side, outline in self.artery.outlines if side is self.trace.wall] if self.artery else []
 
     def position_mm(self, x_px: float) -> float:
         """The distance along the wall from its left end to a column, which may lie beyond either end."""
@@ -87,7 +93,7 @@ class WallTracer:
         """`steady` says which frames show the picture that is to be measured."""
         self.clip, self.regions, self.method, self.steady = clip, regions, method, steady
         self._walls: dict[tuple[int, Region], TracedWall | None] = {}
-        self._near: dict[tuple[int, Region], Trace | None] = {}
+        self._near: dict[tuple[Artery, bool], TracedWall] = {}
         self._drifts: dict[tuple[TracedWall, int], Floats] = {}
 
     @cached_property
@@ -111,26 +117,48 @@ class WallTracer:
             if (index, region) not in self._walls:
                 wall = None
                 if artery := self.method.find_artery(self.clip.frames[index], region):
-                    wall = TracedWall(index, region, self.trace(index, artery.far_px, region), artery)
+                    wall = TracedWall(index, region, self._trace(index, artery.far_px, region, Wall.FAR), artery)
                 self._walls[index, region] = wall
         return [wall for region in regions if (wall := self._walls[index, region])]
 
-    def far_walls(self, indices: Iterable[int]) -> list[TracedWall]:
-        """The far walls of those frames that show an artery."""
-        return [wall for index in indices if (wall := self.far_wall(index))]
+    def wall(self, index: int, side: Wall, box_px: Box | None = None) -> TracedWall | None:
+        """Either wall of the artery that `far_wall` gives, traced for measuring."""
+        far = self.far_wall(index, box_px)
+        if far is None or side is Wall.FAR:
+            return far
+        return self._near_wall(far, both_ways=True) if side in self.method.walls else None
+
+    def walls(self, indices: Iterable[int], side: Wall = Wall.FAR) -> list[TracedWall]:
+        """That wall in each of the frames that show an artery."""
+        return [wall for index in indices if (wall := self.wall(index, side))]
+
+    def opposite(self, wall: TracedWall) -> TracedWall | None:
+        """The other wall of the same artery."""
+        if wall.trace.wall is Wall.NEAR:
+            return self._walls[wall.index, wall.region] if wall.artery else None
+        # Reading the mirror image too doubles the time and gains a few micrometres, which a diameter does not need.
+        return self._near_wall(wall, both_ways=False) if Wall.NEAR in self.method.walls else None
+
+    def _near_wall(self, far: TracedWall, both_ways: bool) -> TracedWall | None:
+        if far.artery is None:
+            return None
+        if (far.artery, both_ways) not in self._near:
+            trace = self._trace(far.index, far.artery.near_px, far.region, Wall.NEAR, both_ways)
+            self._near[far.artery, both_ways] = replace(far, trace=trace)
+        return self._near[far.artery, both_ways]
 
     def extended_to(self, wall: TracedWall, left_px: float, right_px: float) -> TracedWall:
         """The same wall, traced on to the given columns if stage 2 did not find it that far."""
-        first, last = wall.trace.x_px[[0, -1]]
+        (first, last), side = wall.trace.x_px[[0, -1]], wall.trace.wall
         if wall.artery is None or (first <= left_px and right_px <= last):
             return wall
-        guide = extended(wall.artery.far_px, min(first, left_px), max(last, right_px))
-        return TracedWall(wall.index, wall.region, self.trace(wall.index, guide, wall.region), wall.artery)
+        guide = extended(wall.artery.course_px(side), min(first, left_px), max(last, right_px))
+        return replace(wall, trace=self._trace(wall.index, guide, wall.region, side))
 
-    def in_box(self, index: int, box_px: Box) -> TracedWall:
-        """The wall inside a box: the artery's far wall if that runs through it, or else whatever wall does."""
+    def in_box(self, index: int, box_px: Box, side: Wall) -> TracedWall:
+        """The wall inside a box: the artery's own if that runs through it, or else whatever wall does."""
         left, top, right, bottom = box_px
-        wall = self.far_wall(index, box_px)
+        wall = self.wall(index, side, box_px)
         if wall is not None:
             x, y = wall.trace.ma_px.T
             if np.any((left <= x) & (x <= right) & (top <= y) & (y <= bottom)):
@@ -139,21 +167,13 @@ class WallTracer:
         margin_px = _CONTEXT_MM / region.spacing_mm[0]
         guide = np.array([[left - margin_px, (top + bottom) / 2], [right + margin_px, (top + bottom) / 2]])
         for _ in range(2):
-            rough = self.trace(index, guide, region)
+            rough = self._trace(index, guide, region, side)
             depth = fit_smooth(rough.ma_px[:, 1], rough.clarity + 0.01, 2 / COLUMN_MM)
             guide = np.column_stack([rough.x_px, np.clip(depth, top, bottom)])
-        return TracedWall(index, region, self.trace(index, guide, region), None)
+        return TracedWall(index, region, self._trace(index, guide, region, side), None)
 
     def region_at(self, x_px: float, y_px: float) -> Region:
         return next((r for r in self.regions if r.x0 <= x_px < r.x1 and r.y0 <= y_px < r.y1), self.regions[0])
-
-    def near_wall(self, wall: TracedWall) -> Trace | None:
-        if wall.artery is None or Wall.NEAR not in self.method.walls:
-            return None
-        key = wall.index, wall.region
-        if key not in self._near:
-            self._near[key] = self.trace(wall.index, wall.artery.near_px, wall.region, Wall.NEAR)
-        return self._near[key]
 
     def drift_px(self, start: int, end: int, box_px: Box | None = None) -> Floats:
         """How far the wall has moved between two frames, as [x, y]. Where no wall was found, `box_px` locates it."""
@@ -171,8 +191,7 @@ class WallTracer:
         corners = np.reshape(box_px, (2, 2)) + np.array([[-1, 0], [1, 0]]) * SEARCH_MM / spacing_mm[0]
         return clip_drift_px(frames, start, end, corners, spacing_mm)
 
-    def trace(self, index: int, guide_px: Floats, region: Region, wall: Wall = Wall.FAR) -> Trace:
-        strip = cut_strip(self.clip.frames[index], guide_px, region.spacing_mm, wall)
-        # Reading the mirror image too doubles the time and gains a few micrometres, which a diameter does not need.
-        (maps,) = self.method.interface_maps([strip], both_ways=wall is Wall.FAR)
+    def _trace(self, index: int, guide_px: Floats, region: Region, side: Wall, both_ways: bool = True) -> Trace:
+        strip = cut_strip(self.clip.frames[index], guide_px, region.spacing_mm, side)
+        (maps,) = self.method.interface_maps([strip], both_ways)
         return settle(maps).between(*guide_px[[0, -1], 0])

@@ -1,6 +1,6 @@
 """Stage 2: from the network's maps to the artery's two walls and the bulb's origin."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -8,11 +8,15 @@ from numpy.typing import NDArray
 
 from CIMTAnalysisLib.clip import Picture, Region
 from CIMTAnalysisLib.geometry import Floats, fit_smooth, runs
+from CIMTAnalysisLib.stages.default.interfaces import measured_walls
+from CIMTAnalysisLib.stages.default.outlines import find_outlines
 from CIMTAnalysisLib.stages.default.overview import MAP_STRIDE, STEP_MM, Channel, make_overview, overview_maps
+from CIMTAnalysisLib.stages.default.segments import find_bulb_end
 from CIMTAnalysisLib.stages.interfaces.snakes import Trace
 from CIMTAnalysisLib.stages.networks import Networks
 from CIMTAnalysisLib.stages.roi.artery import MIN_LENGTH_MM, Artery
 from CIMTAnalysisLib.stages.roi.plaque import PlaqueEvidence
+from CIMTAnalysisLib.stages.sites import Wall
 
 COLUMN_MM, ROW_MM = (MAP_STRIDE * step for step in STEP_MM)
 MIN_ELONGATION = 1.6
@@ -30,17 +34,16 @@ MIN_BULB_PROBABILITY = 0.9
 
 @dataclass(frozen=True, eq=False)
 class MappedArtery(Artery):
-    """An artery with the height of what the network takes for plaque in each column."""
+    """An artery with the network's maps of plaque."""
 
-    far_mapped_mm: Floats
-    near_mapped_mm: Floats
+    mapped_mm: dict[Wall, Floats]
+    """For each wall, the height of what the network takes for plaque in each column."""
+    measured_walls: tuple[Wall, ...]
+    """On any other wall, the curves say nothing about plaque."""
 
-    def far_plaque_evidence(self, trace: Trace) -> PlaqueEvidence:
-        mapped_mm = self.along(trace.x_px, self.far_mapped_mm)
-        return PlaqueEvidence(trace.thickness_mm, trace.visible, trace.clarity, mapped_mm)
-
-    def near_plaque_mm(self, x_px: Floats) -> Floats:
-        return self.along(x_px, self.near_mapped_mm)
+    def plaque_evidence(self, trace: Trace) -> PlaqueEvidence:
+        mapped_mm, counts = self.along(trace.x_px, self.mapped_mm[trace.wall]), trace.wall in self.measured_walls
+        return PlaqueEvidence(trace.thickness_mm, trace.visible * counts, trace.clarity * counts, mapped_mm)
 
 
 def find_artery(picture: Picture, region: Region, networks: Networks) -> Artery | None:
@@ -51,6 +54,7 @@ def find_artery(picture: Picture, region: Region, networks: Networks) -> Artery 
     second_artery = _is_another_scan(runner_up, vessel)
     stretches = runs(vessel.sum(axis=0) * ROW_MM >= MIN_DIAMETER_MM)
     columns = max(stretches, key=lambda run: run.stop - run.start, default=slice(0, 0))
+    whole_maps = maps
     x_px, maps, vessel = overview.x_px[columns], maps[..., columns], vessel[:, columns]
     length_mm = len(x_px) * COLUMN_MM
     if length_mm < MIN_LENGTH_MM:
@@ -65,8 +69,10 @@ def find_artery(picture: Picture, region: Region, networks: Networks) -> Artery 
     far_px, near_px = (np.column_stack([x_px, np.interp(wall, rows, overview.y_px)]) for wall in (far_rows, near_rows))
     in_vessel, in_bulb = (maps[[Channel.VESSEL, Channel.BULB]] * vessel).sum(axis=1) / vessel.sum(axis=0)
     confidence = in_vessel * np.minimum(far_strength / 0.5, 1)
-    plaque_mm, is_far = maps[Channel.PLAQUE] * vessel * ROW_MM, 2 * rows[:, None] > far_rows + near_rows
-    return MappedArtery(
+    is_far = 2 * rows[:, None] > far_rows + near_rows
+    halves = {Wall.FAR: is_far, Wall.NEAR: ~is_far}
+    plaque_mm = maps[Channel.PLAQUE] * vessel * ROW_MM
+    artery = MappedArtery(
         region,
         far_px,
         near_px,
@@ -75,8 +81,19 @@ def find_artery(picture: Picture, region: Region, networks: Networks) -> Artery 
         *find_origin(x_px, in_bulb),
         upside_down=float(maps[Channel.INVERTED][vessel].mean()),
         second_artery=second_artery,
-        far_mapped_mm=plaque_mm.sum(axis=0, where=is_far, dtype=float),
-        near_mapped_mm=plaque_mm.sum(axis=0, where=~is_far, dtype=float),
+        mapped_mm={wall: plaque_mm.sum(axis=0, where=half, dtype=float) for wall, half in halves.items()},
+        measured_walls=measured_walls(networks),
+    )
+    # The networks of release 0.1.0 have no maps of the internal carotid artery, the flow divider or outlines.
+    if len(maps) < len(Channel):
+        return artery
+    end = find_bulb_end(overview, whole_maps, artery)
+    return replace(
+        artery,
+        in_ica=(maps[Channel.ICA] * vessel).sum(axis=0) / vessel.sum(axis=0),
+        divider_x_px=end.x_px if end else None,
+        divider_side=end.side if end else 0,
+        outlines=tuple((found.wall, found.outline_px) for found in find_outlines(overview, whole_maps, artery)),
     )
 
 

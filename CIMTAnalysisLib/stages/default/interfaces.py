@@ -26,6 +26,11 @@ MIN_LEGIBILITY = 0.7
 """An illegible wall is marked down at most this far: enough for a review, but not enough to count as unseen."""
 
 
+def measured_walls(networks: Networks) -> tuple[Wall, ...]:
+    """The walls whose interfaces the network traces where the IMT is defined."""
+    return tuple(Wall) if networks.parameters.get(NEAR_WALL_EDGES) == "trailing" else (Wall.FAR,)
+
+
 def interface_maps(strips: Sequence[Strip], networks: Networks, both_ways: bool = True) -> list[ConfidenceMaps]:
     """Maps for strips of one width. `both_ways` averages with the mirror image, at twice the cost."""
     batch = network_input(np.array([strip.pixels for strip in strips], np.float32)[:, None])

@@ -5,17 +5,18 @@ from dataclasses import dataclass
 
 from CIMTAnalysisLib.clip import Clip, Picture, Region
 from CIMTAnalysisLib.stages.default.artery import find_artery
-from CIMTAnalysisLib.stages.default.interfaces import interface_maps
+from CIMTAnalysisLib.stages.default.interfaces import interface_maps, measured_walls
 from CIMTAnalysisLib.stages.frames.ecg.r_peaks import ecg_signal
 from CIMTAnalysisLib.stages.frames.peaks import peak_frames
 from CIMTAnalysisLib.stages.frames.selection import FrameSelection, FrameSource
 from CIMTAnalysisLib.stages.frames.wall_motion import wall_motion_frames
 from CIMTAnalysisLib.stages.interfaces.maps import ConfidenceMaps
-from CIMTAnalysisLib.stages.interfaces.strip import Strip, Wall
+from CIMTAnalysisLib.stages.interfaces.strip import Strip
 from CIMTAnalysisLib.stages.networks import Networks
 from CIMTAnalysisLib.stages.roi.artery import Artery
-from CIMTAnalysisLib.stages.roi.placement import BulbPosition, Span, WallProfile, by_protocol, clearest
+from CIMTAnalysisLib.stages.roi.placement import LandmarkPosition, Span, WallProfile, by_protocol, clearest
 from CIMTAnalysisLib.stages.roi.protocols import Protocol
+from CIMTAnalysisLib.stages.sites import Wall
 
 SURE_ECG_PEAKS = 2
 """A lone peak may be drifting text or tissue, so it is checked against the wall's motion."""
@@ -25,6 +26,10 @@ SURE_ECG_PEAKS = 2
 class DefaultMethod:
     networks: Networks
     walls = (Wall.FAR, Wall.NEAR)
+
+    @property
+    def measured_walls(self) -> tuple[Wall, ...]:
+        return measured_walls(self.networks)
 
     def find_frames(self, clip: Clip, regions: tuple[Region, ...]) -> FrameSelection:
         """From an ECG in the picture, or else from the artery's pulse."""
@@ -43,7 +48,7 @@ class DefaultMethod:
     def find_artery(self, picture: Picture, region: Region) -> Artery | None:
         return find_artery(picture, region, self.networks)
 
-    def place_roi(self, wall: WallProfile, bulb: BulbPosition | None, protocol: Protocol) -> Span:
+    def place_roi(self, wall: WallProfile, bulb: LandmarkPosition | None, protocol: Protocol) -> Span:
         return (bulb and by_protocol(wall, bulb, protocol)) or clearest(wall, protocol.length_mm, protocol.plaque_free)
 
     def interface_maps(self, strips: Sequence[Strip], both_ways: bool = True) -> list[ConfidenceMaps]:

@@ -1,7 +1,7 @@
 """Two open snakes on the confidence maps, with the user's pins as hard constraints."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,7 @@ from CIMTAnalysisLib.clip import Spacing
 from CIMTAnalysisLib.geometry import Floats, at_columns, fit_smooth, point_distances
 from CIMTAnalysisLib.stages.interfaces.maps import ConfidenceMaps
 from CIMTAnalysisLib.stages.interfaces.strip import COLUMN_MM, ROW_MM
+from CIMTAnalysisLib.stages.sites import Wall
 
 STIFFNESS_MM = 0.35
 """Bends that are shorter than this come from speckle, and are smoothed away."""
@@ -36,6 +37,7 @@ class Trace:
     spread_mm: Floats
     """How widely the maps scatter around the curves; the uncertainty of the thickness at each point."""
     spacing_mm: Spacing
+    wall: Wall = Wall.FAR
 
     @property
     def x_px(self) -> Floats:
@@ -63,7 +65,8 @@ class Trace:
 
     def at(self, x_px: Floats) -> "Trace":
         visible, spread = (np.interp(x_px, self.x_px, values) for values in (self.visible, self.spread_mm))
-        return Trace(at_columns(self.li_px, x_px), at_columns(self.ma_px, x_px), visible, spread, self.spacing_mm)
+        li_px, ma_px = at_columns(self.li_px, x_px), at_columns(self.ma_px, x_px)
+        return replace(self, li_px=li_px, ma_px=ma_px, visible=visible, spread_mm=spread)
 
     def between(self, left_px: float, right_px: float) -> "Trace":
         count = max(round((right_px - left_px) * self.spacing_mm[0] / COLUMN_MM), 2) + 1
@@ -90,11 +93,12 @@ def settle(maps: ConfidenceMaps) -> Trace:
     li = np.minimum(li, ma - MIN_GAP_MM / ROW_MM)
     spread_mm = ROW_MM * np.hypot(*(probability * np.abs(rows - np.array([li, ma])[:, None])).sum(axis=1))
     strip = maps.strip
-    return Trace(strip.to_picture(li), strip.to_picture(ma), maps.visible.astype(float), spread_mm, strip.spacing_mm)
+    li_px, ma_px = strip.to_picture(li), strip.to_picture(ma)
+    return Trace(li_px, ma_px, maps.visible.astype(float), spread_mm, strip.spacing_mm, strip.wall)
 
 
 def constrain(trace: Trace, li_pins_px: Sequence[Sequence[float]], ma_pins_px: Sequence[Sequence[float]]) -> Trace:
-    """Bend a far wall's curves so that they pass through the pins. Pins outside the trace's columns have no effect."""
+    """Bend a wall's curves so that they pass through the pins. Pins outside the trace's columns have no effect."""
     step_px = trace.x_px[1] - trace.x_px[0]
     pins = [np.reshape(points, (-1, 2)).astype(float) for points in (li_pins_px, ma_pins_px)]
     pins = [p[(p[:, 0] >= trace.x_px[0] - step_px) & (p[:, 0] <= trace.x_px[-1] + step_px)] for p in pins]
@@ -112,11 +116,13 @@ def constrain(trace: Trace, li_pins_px: Sequence[Sequence[float]], ma_pins_px: S
         for curve, p, distance in zip((result.li_px, result.ma_px), pins, from_pin_mm, strict=True)
     )
     # Where they would cross, the curve with the nearer pin stays and the other gives way.
-    gap_px = MIN_GAP_MM / trace.spacing_mm[1]
-    li[:, 1] = np.where(from_pin_mm[0] > from_pin_mm[1], np.minimum(li[:, 1], ma[:, 1] - gap_px), li[:, 1])
-    ma[:, 1] = np.maximum(ma[:, 1], li[:, 1] + gap_px)
+    direction = trace.wall.direction
+    overlap_px = direction * np.maximum(MIN_GAP_MM / trace.spacing_mm[1] - direction * (ma - li)[:, 1], 0)
+    li_gives_way = from_pin_mm[0] > from_pin_mm[1]
+    li[:, 1] -= overlap_px * li_gives_way
+    ma[:, 1] += overlap_px * ~li_gives_way
     vouched = np.minimum(*from_pin_mm) <= PIN_REACH_MM
-    return Trace(li, ma, np.where(vouched, 1.0, result.visible), result.spread_mm, trace.spacing_mm)
+    return replace(result, li_px=li, ma_px=ma, visible=np.where(vouched, 1.0, result.visible))
 
 
 def _from_nearest(x_px: Floats, others_px: Floats) -> Floats:

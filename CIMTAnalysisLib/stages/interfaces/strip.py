@@ -1,7 +1,6 @@
 """A wall straightened into a strip at the network's scale, with the lumen on top."""
 
 from dataclasses import dataclass
-from enum import IntEnum
 from typing import Any
 
 import cv2
@@ -9,6 +8,7 @@ import numpy as np
 
 from CIMTAnalysisLib.clip import Picture, Spacing
 from CIMTAnalysisLib.geometry import Floats, at_columns, depth_within
+from CIMTAnalysisLib.stages.sites import Wall
 
 COLUMN_MM = 0.2
 ROW_MM = 0.05
@@ -17,13 +17,6 @@ GUIDE_ROW = 74
 """The row of the adventitia's edge. It leaves 3.7 mm on the lumen's side, for plaque, and 1.9 mm on the other."""
 COLUMN_MULTIPLE = 16
 """The network halves the strip four times."""
-
-
-class Wall(IntEnum):
-    """The value is the direction of y that leads from the lumen into the wall."""
-
-    FAR = 1
-    NEAR = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +34,7 @@ class Strip:
 
     @property
     def row_px(self) -> float:
-        return self.wall * ROW_MM / self.spacing_mm[1]
+        return self.wall.direction * ROW_MM / self.spacing_mm[1]
 
     def to_picture(self, rows: Floats) -> Floats:
         """A row for each column, as an [x, y] curve."""
@@ -62,7 +55,9 @@ def cut_strip(picture: Picture, guide_px: Floats, spacing_mm: Spacing, wall: Wal
     # Several lines are averaged into each column, along the guide, so that a tilted wall is not smeared.
     lines = max(round(step_px), 1)
     fine = at_columns(guide_px, guide[0, 0] + ((np.arange(count * lines) + 0.5) / lines - 0.5) * step_px)
-    y = (fine[:, 1] + (np.arange(ROWS)[:, None] - GUIDE_ROW) * wall * ROW_MM / spacing_mm[1]).astype(np.float32)
+    y = (fine[:, 1] + (np.arange(ROWS)[:, None] - GUIDE_ROW) * wall.direction * ROW_MM / spacing_mm[1]).astype(
+        np.float32
+    )
     x = np.broadcast_to(fine[:, 0].astype(np.float32), y.shape)
     sampled = cv2.remap(picture, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_CONSTANT)
     pixels = cv2.resize(sampled, (count, ROWS), interpolation=cv2.INTER_AREA)

@@ -8,6 +8,7 @@ from CIMTAnalysisLib.clip import Region, Spacing
 from CIMTAnalysisLib.geometry import Floats
 from CIMTAnalysisLib.stages.interfaces.snakes import Trace
 from CIMTAnalysisLib.stages.roi.plaque import PlaqueEvidence
+from CIMTAnalysisLib.stages.sites import Wall
 
 MIN_LENGTH_MM = 8.0
 """A shorter piece of vessel is not taken for an artery that is seen lengthwise."""
@@ -34,6 +35,13 @@ class Artery:
     """How strongly, from 0 to 1, the picture seems to have the skin at the bottom."""
     second_artery: bool = field(default=False, kw_only=True)
     """Whether a second artery was seen well above or below this one, as on a screen that is split across."""
+    in_ica: Floats | None = field(default=None, kw_only=True)
+    """The probability that each column lies past the flow divider. None if the networks were not trained for that."""
+    divider_x_px: float | None = field(default=None, kw_only=True)
+    divider_side: int = field(default=0, kw_only=True)
+    """The side of the divider on which the internal carotid artery lies, counted as for `bulb_side`."""
+    outlines: tuple[tuple[Wall, Floats], ...] = field(default=(), kw_only=True)
+    """The plaques that the networks outlined themselves, each with its wall."""
 
     @property
     def spacing_mm(self) -> Spacing:
@@ -43,10 +51,13 @@ class Artery:
         """One of the artery's arrays, resampled at other columns."""
         return np.interp(x_px, self.far_px[:, 0], values)
 
-    def far_plaque_evidence(self, trace: Trace) -> PlaqueEvidence:
-        """The signs of plaque along a trace of the far wall. Unless a method adds its own, they are the curves'."""
-        return PlaqueEvidence.from_curves(trace)
+    def course_px(self, wall: Wall) -> Floats:
+        return self.far_px if wall is Wall.FAR else self.near_px
 
-    def near_plaque_mm(self, x_px: Floats) -> Floats:
-        """The height of the plaque that was seen on the near wall at the given columns."""
-        return np.zeros_like(x_px)
+    def segment_probabilities(self, x_px: Floats) -> tuple[Floats, Floats]:
+        """For each of the given columns, that it lies past the bulb's origin, and past the flow divider."""
+        return self.along(x_px, self.in_bulb), 0 * x_px if self.in_ica is None else self.along(x_px, self.in_ica)
+
+    def plaque_evidence(self, trace: Trace) -> PlaqueEvidence:
+        """The signs of plaque along a traced wall. Unless a method adds its own, they are the curves'."""
+        return PlaqueEvidence.from_curves(trace)

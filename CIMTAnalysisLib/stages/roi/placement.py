@@ -1,4 +1,4 @@
-"""Choosing the stretch of far wall that a protocol asks for."""
+"""Choosing the stretch of wall that a protocol asks for."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -34,13 +34,15 @@ class Departure(Enum):
 
 @dataclass(frozen=True, eq=False)
 class WallProfile:
-    """The far wall from left to right, averaged over the frames that are measured."""
+    """A wall from left to right, averaged over the frames that are measured."""
 
     along_mm: Floats
     clarity: Floats
     plaque: NDArray[np.bool_]
     in_bulb: Floats
     """The probability that each point lies past the bulb's origin."""
+    in_ica: Floats
+    """The probability that each point lies past the flow divider."""
     arteries: Sequence[tuple[Artery, Callable[[float], float]]] = ()
     """Each frame's artery, with the function that turns a column of that frame into a distance along this wall."""
 
@@ -56,26 +58,26 @@ class Span:
     start_mm: float
     end_mm: float
     departure: Departure | None = None
-    from_bulb: bool = False
-    """Whether it was measured out from the bulb's origin."""
+    from_landmark: bool = False
+    """Whether it was measured out from the bulb's origin or the flow divider."""
 
 
 @dataclass(frozen=True)
-class BulbPosition:
-    origin_mm: float
+class LandmarkPosition:
+    at_mm: float
     """Along the wall."""
     side: int
-    """-1 when the bulb lies left of its origin, and 1 when it lies right of it."""
+    """The side that leads towards the head: -1 for left, and 1 for right."""
     by_user: bool = False
 
 
-def by_protocol(profile: WallProfile, bulb: BulbPosition, protocol: Protocol) -> Span | None:
+def by_protocol(profile: WallProfile, bulb: LandmarkPosition, protocol: Protocol) -> Span | None:
     """The protocol's stretch of wall, or the nearest usable one. None if that is out of view or hidden."""
-    span = from_bulb(profile, bulb.origin_mm, bulb.side, protocol.offset_mm, protocol.length_mm, protocol.plaque_free)
+    span = from_bulb(profile, bulb.at_mm, bulb.side, protocol.offset_mm, protocol.length_mm, protocol.plaque_free)
     if span is None:
         return None
     (clarity,) = profile.mean(profile.clarity, np.array([span.start_mm]), span.end_mm - span.start_mm)
-    return replace(span, from_bulb=True) if clarity >= HIDDEN_CLARITY else None
+    return replace(span, from_landmark=True) if clarity >= HIDDEN_CLARITY else None
 
 
 def from_bulb(

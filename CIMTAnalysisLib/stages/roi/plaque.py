@@ -23,7 +23,7 @@ Mask = NDArray[np.bool_]
 
 
 class PlaqueEvidence(NamedTuple):
-    """The signs of plaque at each point of a far wall."""
+    """The signs of plaque at each point of a wall."""
 
     thickness_mm: Floats
     visible: Floats
@@ -41,16 +41,14 @@ class PlaqueEvidence(NamedTuple):
         return self.visible > 0.5
 
 
-def far_plaque(along_mm: Floats, wall: PlaqueEvidence) -> Mask:
+def plaque_points(along_mm: Floats, wall: PlaqueEvidence) -> Mask:
     believed = (wall.clarity > MIN_CLARITY) | (wall.mapped_mm > LIKELY_MAPPED_MM)
     traced = plaque_mask(along_mm, wall.thickness_mm, wall.seen, believed)
     # The map alone decides where the curves are lost, as under calcium, or where they run through the plaque.
     untraced = ~wall.seen | (wall.mapped_mm > wall.thickness_mm)
-    return traced | mapped_plaque(along_mm, wall.mapped_mm, untraced)
-
-
-def mapped_plaque(along_mm: Floats, mapped_mm: Floats, counted: Mask | bool = True) -> Mask:
-    return _with_shoulders(along_mm, counted & (mapped_mm > SURE_MAPPED_MM), mapped_mm > LIKELY_MAPPED_MM)
+    return traced | _with_shoulders(
+        along_mm, untraced & (wall.mapped_mm > SURE_MAPPED_MM), wall.mapped_mm > LIKELY_MAPPED_MM
+    )
 
 
 def plaque_mask(along_mm: Floats, thickness_mm: Floats, seen: Mask, believed: Mask | bool = True) -> Mask:

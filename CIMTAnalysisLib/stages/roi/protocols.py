@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.records import Record
 
+LENGTH_RANGE_MM = (2, 50)
+
 
 @dataclass(frozen=True)
 class Protocol(Record):
-    """A stretch of the far wall, measured along the wall from the bulb's origin towards the common carotid artery.
+    """A stretch of a wall, measured along the wall from the bulb's origin towards the common carotid artery.
 
     Attributes
     ----------
@@ -30,7 +32,7 @@ class Protocol(Record):
     plaque_free: bool = False
 
     def __post_init__(self) -> None:
-        if not (0 <= self.offset_mm <= 50 and 2 <= self.length_mm <= 50):
+        if not (0 <= self.offset_mm <= 50 and LENGTH_RANGE_MM[0] <= self.length_mm <= LENGTH_RANGE_MM[1]):
             raise CimtError("A protocol needs an offset of 0 to 50 mm and a length of 2 to 50 mm.", "options")
 
     @classmethod

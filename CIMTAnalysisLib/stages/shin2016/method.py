@@ -7,20 +7,21 @@ from statistics import median
 from CIMTAnalysisLib.clip import Clip, Picture, Region
 from CIMTAnalysisLib.stages.frames.selection import FrameSelection, FrameSource
 from CIMTAnalysisLib.stages.interfaces.maps import ConfidenceMaps
-from CIMTAnalysisLib.stages.interfaces.strip import Strip, Wall
+from CIMTAnalysisLib.stages.interfaces.strip import Strip
 from CIMTAnalysisLib.stages.networks import Networks
 from CIMTAnalysisLib.stages.roi.artery import Artery
-from CIMTAnalysisLib.stages.roi.placement import BulbPosition, Span, WallProfile, around, by_protocol, clearest
+from CIMTAnalysisLib.stages.roi.placement import LandmarkPosition, Span, WallProfile, around, by_protocol, clearest
 from CIMTAnalysisLib.stages.roi.protocols import MANNHEIM, Protocol
 from CIMTAnalysisLib.stages.shin2016.artery import ArteryWithRoi, locate_artery
 from CIMTAnalysisLib.stages.shin2016.frames import find_r_peaks
 from CIMTAnalysisLib.stages.shin2016.interfaces import interface_maps
+from CIMTAnalysisLib.stages.sites import Wall
 
 
 @dataclass(frozen=True)
 class Shin2016Method:
     networks: Networks
-    walls = (Wall.FAR,)
+    walls = measured_walls = (Wall.FAR,)
 
     def find_frames(self, clip: Clip, regions: tuple[Region, ...]) -> FrameSelection:
         """From the ECG alone, since the paper has no other source."""
@@ -29,7 +30,7 @@ class Shin2016Method:
     def find_artery(self, picture: Picture, region: Region) -> Artery | None:
         return locate_artery(picture, region, self.networks)
 
-    def place_roi(self, wall: WallProfile, bulb: BulbPosition | None, protocol: Protocol) -> Span:
+    def place_roi(self, wall: WallProfile, bulb: LandmarkPosition | None, protocol: Protocol) -> Span:
         """Around the centre that the network found. Another protocol, or a reader's bulb, overrules that centre."""
         centres_mm = [
             to_mm(artery.roi_x_px)
@@ -37,7 +38,7 @@ class Shin2016Method:
             if isinstance(artery, ArteryWithRoi) and (not bulb or (artery.bulb_side == bulb.side and not bulb.by_user))
         ]
         if bulb and centres_mm and protocol == MANNHEIM:
-            offset_mm = abs(median(centres_mm) - bulb.origin_mm) - protocol.length_mm / 2
+            offset_mm = abs(median(centres_mm) - bulb.at_mm) - protocol.length_mm / 2
             protocol = replace(protocol, offset_mm=max(offset_mm, 0))
         if span := bulb and by_protocol(wall, bulb, protocol):
             return span

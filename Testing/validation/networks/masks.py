@@ -68,7 +68,10 @@ def wall_rows(example, artery, models):
         if artery:
             trace = traces[wall]
             li, ma = (depth_within(curve, x_px) for curve in (trace.li_px, trace.ma_px))
-            counted, outwards_mm = outlined & np.isfinite(li) & trace.at(x_px).seen, wall * example.spacing_mm[1]
+            counted, outwards_mm = (
+                outlined & np.isfinite(li) & trace.at(x_px).seen,
+                wall.direction * example.spacing_mm[1],
+            )
             li_mm, ma_mm = (
                 mean_where((y - edge[:, 1]) * outwards_mm, counted) for y, edge in ((li, mask.li_px), (ma, mask.ma_px))
             )

@@ -1,0 +1,1 @@
+"""Plaque on both walls: finding and outlining it, and measuring an outline."""
