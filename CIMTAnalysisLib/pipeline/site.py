@@ -79,7 +79,9 @@ def measure_site(
     else:
         rois, on_the_frames = matching_beats(tracer, rois)
 
-    frames, first = tuple(measure_frame(roi, traces[roi]) for roi in rois), rois[0]
+    # A frame whose opposite wall is unclear gives no diameters, unless no frame is any better.
+    for_diameters, first = [roi for roi in rois if roi.opposite_is_clear] or rois, rois[0]
+    frames = tuple(measure_frame(roi, traces[roi], roi in for_diameters) for roi in rois)
     plaques, protocol = find_plaques(tracer, rois, corrections.plaques), _protocol_for(first, options)
     result = replace(
         result,

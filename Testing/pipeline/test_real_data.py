@@ -28,6 +28,8 @@ def test_the_carotid_loop_gives_three_agreeing_beats(data):
     assert (result.status, result.frame_source) == ("measured", "wall_motion")
     assert [frame.index for frame in result.frames] == pytest.approx([5, 38, 71], abs=2)
     assert result.imt_beat_sd_mm < 0.025
+    assert np.ptp([frame.lumen_diameter_mm for frame in result.frames if frame.lumen_diameter_mm]) < 0.15
+    assert result.diameter_status == "measured"
 
 
 def test_every_traced_carotid_is_found_on_its_traced_wall(data):

@@ -45,6 +45,9 @@ def wall_doubts(
         message = "The ROI holds plaque, which this protocol leaves out. Check it, or use distal-1cm."
         yield Finding("plaque_in_roi", message, Doubt.IMT | Doubt.PROTOCOL)
     lumens_mm = [frame.lumen_diameter_mm for frame in result.frames if frame.lumen_diameter_mm]
+    if lumens_mm and not any(roi.opposite_is_clear for roi in rois):
+        message = f"The {result.wall.opposite} wall is unclear. Check its curves before using the diameters."
+        yield Finding("unclear_opposite_wall", message, Doubt.DIAMETERS)
     at_one_phase = result.frame_source is not FrameSource.USER
     if at_one_phase and lumens_mm and np.ptp(lumens_mm) > MAX_LUMEN_RANGE * np.median(lumens_mm):
         message = "The lumen's diameter differs between the frames. Check the curves of the opposite wall on each."

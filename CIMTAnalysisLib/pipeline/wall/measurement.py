@@ -63,11 +63,11 @@ def diameters_mm(wall: Trace, opposite: Trace | None) -> tuple[float, float] | N
     return lumen, outer
 
 
-def measure_frame(roi: TracedRoi, trace: Trace) -> FrameResult:
+def measure_frame(roi: TracedRoi, trace: Trace, with_diameters: bool) -> FrameResult:
     """The values of one frame. `trace` comes from `measurable_trace`."""
     thickness = trace.thickness_mm[trace.seen]
     vertical = (trace.ma_px - trace.li_px)[trace.seen, 1] * trace.wall.direction * trace.spacing_mm[1]
-    lumen_mm, outer_mm = diameters_mm(trace, roi.opposite) or (None, None)
+    lumen_mm, outer_mm = diameters_mm(trace, roi.opposite if with_diameters else None) or (None, None)
     opposite = _over(roi.opposite, trace.x_px)
     return FrameResult(
         index=roi.wall.index,

@@ -20,6 +20,8 @@ from CIMTAnalysisLib.stages.sites import Segment, Wall
 
 BOX_MARGIN_MM = 1.2
 MIN_WIDTH_MM = 1.0
+MIN_OPPOSITE_CLARITY = 0.15
+"""Below this, the network has seen two places for an interface, and the curve may wander between them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +46,13 @@ class TracedRoi:
     def is_corrected(self) -> bool:
         """Whether the reader pinned or drew the curves."""
         return self.trace is not self.unpinned or self.unpinned.is_drawn
+
+    @property
+    def opposite_is_clear(self) -> bool:
+        """Whether the opposite wall's curves can be trusted for a diameter."""
+        if self.opposite is None or self.opposite_is_corrected:
+            return self.opposite_is_corrected
+        return bool(self.opposite.at(self.trace.x_px).clarity.mean() >= MIN_OPPOSITE_CLARITY)
 
 
 def trace_roi(
