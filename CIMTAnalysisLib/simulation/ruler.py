@@ -158,6 +158,21 @@ def _draw_settings(screen: Picture, window: Box, rng: np.random.Generator) -> No
         draw_text(screen[:, : window[0] - 4], text, (22, y), height_px)
 
 
+def _draw_menu(screen: Picture, window: Box, rng: np.random.Generator) -> None:
+    """Buttons or thumbnails down the side, framed or divided by lines, and soft keys along the bottom."""
+    right, pitch, grey = window[0] - 50, int(rng.integers(28, 110)), int(rng.integers(70, 220))
+    is_framed, has_icon = rng.random(2) < 0.5
+    screen[window[1] :, :right] = 0
+    for y in range(window[1], window[3] - pitch, pitch):
+        cv2.rectangle(screen, (6, y), (right, y + is_framed * (pitch - 8)), grey)
+        draw_random_text(screen[:, :right], (26, y + 18), rng)
+        if has_icon:
+            cv2.circle(screen, (15, y + 13), 4, grey, cv2.FILLED)
+    for x in range(10, screen.shape[1] - 100, 100):
+        cv2.rectangle(screen, (x, len(screen) - 18), (x + 92, len(screen) - 2), grey)
+        draw_random_text(screen[:, : x + 90], (x + 6, len(screen) - 5), rng)
+
+
 def _draw_title(screen: Picture, window: Box, rng: np.random.Generator) -> None:
     screen[: window[1] - 12] = rng.integers(70)
     for x in range(5, screen.shape[1], 190):
@@ -220,6 +235,7 @@ def _draw_timed_trace(screen: Picture, window: Box, rng: np.random.Generator) ->
 _DECOYS: dict[Callable[[Picture, Box, np.random.Generator], None], float] = {
     _draw_title: 0.9,
     _draw_settings: 0.9,
+    _draw_menu: 0.2,
     _draw_grey_bar: 0.7,
     _draw_focus_marks: 0.7,
     _draw_gain_curve: 0.4,

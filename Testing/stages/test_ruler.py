@@ -88,8 +88,14 @@ def test_a_dotted_line_through_the_tissue_is_no_ruler_even_where_it_crosses_a_bl
 def test_a_velocity_axis_is_no_ruler():
     picture = with_ticks(np.zeros((600, 800), np.uint8), 700, 30, 250, 560)
     assert spacings(picture) == pytest.approx([30])
-    picture[430, 50:700] = 200
+    picture[430, 50:706] = 200
     assert spacings(picture) == []
+    picture[380:429, 50:690] = np.random.default_rng(0).integers(100, 220, (49, 640))
+    assert spacings(picture) == []
+
+
+def test_the_ends_of_a_menus_dividing_lines_are_no_ruler():
+    assert spacings(with_ticks(screen(), 10, 50, length=110)) == []
 
 
 @pytest.mark.parametrize("line", ["- GAIN", "0.52 cm", "+ 0.61", "TI: 0.4"])

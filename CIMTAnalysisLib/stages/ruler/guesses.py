@@ -24,6 +24,8 @@ _MAX_CROWDING = 30
 """The contrast around a mark, summed, over its own: about 6 for a tick, 25 with a number beside it, and 50 in text."""
 _MIN_SCORE = 0.4
 """For each row of the picture. Four clear ticks along a third of its height score twice as much."""
+_MIN_SHARE_OF_BEST = 0.1
+"""To save time, guesses that score far below the best one are not followed."""
 _MAX_GUESSES = 8
 """This bounds the time. A ruler is nearly always among the first few guesses."""
 
@@ -39,9 +41,8 @@ def guess_columns(contrast: Picture) -> Iterator[tuple[int, int, int]]:
 
     # Each mark is paired with the next two in its band, since a number may lie between two ticks. Tissue puts many
     # faint marks between them, so the clear marks are paired among themselves too.
-    lists = np.arange(len(row)), np.flatnonzero(strength > 0.4 * marks.max(axis=1)[band])
-    first, second = np.concatenate([(ids[:-skip], ids[skip:]) for ids in lists for skip in (1, 2)], axis=1)
-    first, second = np.divmod(np.unique(first * len(row) + second), max(len(row), 1))
+    pairs, clear_pairs = _pairs(np.arange(len(row))), _pairs(np.flatnonzero(strength > 0.4 * marks.max(axis=1)[band]))
+    first, second = np.hstack([pairs, clear_pairs[:, clear_pairs[1] - clear_pairs[0] > 2]])
     step = row[second] - row[first]
     is_pair = (band[first] == band[second]) & (step >= MIN_TICK_PX)
     is_pair &= ~(is_crowded[first] & is_crowded[second]) | (step > MAX_LINE_PITCH * height_px)
@@ -62,10 +63,15 @@ def guess_columns(contrast: Picture) -> Iterator[tuple[int, int, int]]:
     merit = purity**2 * np.sqrt(weakest) * (purity > 0.5)
     scores = np.bincount(pair_band, merit * step, len(bands))
     for best in np.argsort(-scores)[:_MAX_GUESSES]:
-        if scores[best] > _MIN_SCORE * height_px:
+        if scores[best] > max(_MIN_SCORE * height_px, _MIN_SHARE_OF_BEST * scores.max()):
             pair = np.argmax(merit * step**0.25 * (pair_band == best))
             x_px = _clearest_column(contrast, int(best) * _BAND_PX + 1, rows[:, pair])
             yield x_px, int(rows[_STEPS == 0, pair][0]), int(step[pair])
+
+
+def _pairs(indices: np.ndarray) -> np.ndarray:
+    """Each index with the next one and with the one after that, as columns."""
+    return np.hstack([(indices[:-skip], indices[skip:]) for skip in (1, 2)])
 
 
 def _clearest_column(contrast: Picture, x_px: int, rows_px: np.ndarray) -> int:

@@ -1,9 +1,14 @@
 """Telling a ruler from the other things on a scanner's screen that repeat at even steps."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import minimum_filter1d
 
 from CIMTAnalysisLib.clip import Picture
+from CIMTAnalysisLib.geometry import runs
 from CIMTAnalysisLib.stages.ruler.guesses import MAX_LINE_PITCH
 from CIMTAnalysisLib.stages.ruler.marks import MARK_REACH_PX, order_statistic, short_marks
 from CIMTAnalysisLib.stages.ruler.ticks import TICK_LENGTH_PX, TickColumn
@@ -16,6 +21,10 @@ _MIN_DIGIT_PX = 6
 """The height of the smallest legible digit."""
 _MAX_KNOBS, _MIN_KNOB_PX = 10, 3
 """A gain curve has at most this many knobs, which are round and at least this tall."""
+_NUMBER_PX, _WORD_PX = 28, 60
+"""A ruler's number ends within the first distance of its tick. Text is sought as far as the second."""
+_MIDDLE_ROWS = slice(MARK_REACH_PX, -MARK_REACH_PX)
+"""The five rows in the middle of the patch around a mark."""
 _LINE_GREY = 35
 """A drawn line stands out from its background by more than this."""
 
@@ -33,66 +42,91 @@ def _is_ruler(picture: Picture, column: TickColumn) -> bool:
     return (
         column.seen_length_px >= min_length * len(picture)
         and _look_like_ticks(picture, column)
+        and _is_clear_between(picture, column)
         and not _is_text(picture, column)
         and not _runs_through_tissue(picture, column)
     )
 
 
 def _look_like_ticks(picture: Picture, column: TickColumn) -> bool:
-    """Whether the marks are small and exactly in line, unlike digits, a dashed line, focus marks and a gain curve."""
-    left = max(0, column.x_px - TICK_LENGTH_PX)
-    x, reach = column.x_px - left, MARK_REACH_PX + 2
-    patches = column.around(short_marks(picture[:, left : column.x_px + TICK_LENGTH_PX]), reach)
-    middle_rows, middle_columns = slice(reach - 2, reach + 3), slice(max(0, x - 3), x + 4)
-    peaks = patches[:, middle_rows, max(0, x - 1) : x + 2].max(axis=(1, 2))
-    backgrounds = order_statistic(patches.reshape(len(patches), -1).T)
-    is_ink = patches > (0.55 * peaks + 0.45 * backgrounds)[:, None, None]
-    across = is_ink[:, middle_rows].any(axis=1)
-    to_left, to_right = (side.cumprod(axis=1).sum(axis=1) for side in (across[:, :x][:, ::-1], across[:, x + 1 :]))
-    # The usual mark is a minor tick, even where every second tick is a major one.
+    """Whether the marks have a tick's shape and stand exactly in line."""
+    is_ink, x = _ink_around_marks(picture, column)
+    # What most marks have in common is a minor tick, even where every second tick is a major one.
     usual = is_ink.mean(axis=0) > 0.5
-    heights = usual.sum(axis=0)[x - int(order_statistic(to_left, 0.4)) : x + int(order_statistic(to_right, 0.4)) + 1]
-    height = order_statistic(is_ink[..., middle_columns].any(axis=2).sum(axis=1), 0.4)
-
-    is_too_tall = max(height, heights.max()) > min(1.5 * len(heights) + 1, 2 * MARK_REACH_PX + 1)
-    is_arrowhead = abs(heights[0] - heights[-1]) >= MARK_REACH_PX
-    differences = (is_ink != usual)[..., middle_columns].sum(axis=(1, 2))
-    are_digits = height >= _MIN_DIGIT_PX and order_statistic(differences) > usual[:, middle_columns].sum() / 3
-    if is_too_tall or is_arrowhead or are_digits:
+    covered = [run for run in runs(usual.any(axis=0)) if run.start - 1 <= x <= run.stop]
+    if not covered:
         return False
-    if len(patches) > _MAX_KNOBS:
+    heights = usual[:, covered[0]].sum(axis=0)
+    near = slice(max(0, x - 3), x + 4)
+    height = max(heights.max(), order_statistic(is_ink[..., near].any(axis=2).sum(axis=1), 0.4))
+    differences = order_statistic((is_ink != usual)[..., near].sum(axis=(1, 2)), 0.4)
+    across = is_ink[:, _MIDDLE_ROWS].any(axis=1)
+    to_left, to_right = (side.cumprod(axis=1).sum(axis=1) for side in (across[:, :x][:, ::-1], across[:, x + 1 :]))
+
+    are_borders = np.mean(np.maximum(to_left, to_right) >= TICK_LENGTH_PX) > 0.4
+    are_upright_dashes = height > min(1.5 * len(heights) + 2, 2 * MARK_REACH_PX + 1)
+    are_digits = height >= _MIN_DIGIT_PX and differences > usual[:, near].sum() / 3
+    if are_borders or are_upright_dashes or are_digits:
+        return False
+    if len(is_ink) > _MAX_KNOBS:
         return True
-    if height >= max(_MIN_KNOB_PX, len(heights) - 1) and _are_on_a_line(picture, column):
-        return False
-    # Ticks of different sizes share their left end, their right end or, to half a pixel, their middle.
+    are_arrowheads = len(is_ink) <= _FEW_TICKS and abs(heights[0] - heights[-1]) >= MARK_REACH_PX
+    are_icons = height > _MIN_DIGIT_PX
+    are_round = height >= max(_MIN_KNOB_PX, len(heights) - 1)
+    return _are_in_line(to_left, to_right) and not (
+        are_arrowheads or are_icons or _are_knobs(picture, column, are_round)
+    )
+
+
+def _ink_around_marks(picture: Picture, column: TickColumn) -> tuple[NDArray[np.bool_], int]:
+    """The pixels around each mark that are about as bright as it, shaped (mark, row, column), and the marks' column."""
+    left = max(0, column.x_px - TICK_LENGTH_PX)
+    x = column.x_px - left
+    patches = column.around(short_marks(picture[:, left : column.x_px + TICK_LENGTH_PX + 1]), MARK_REACH_PX + 2)
+    peaks = patches[:, _MIDDLE_ROWS, max(0, x - 1) : x + 2].max(axis=(1, 2))
+    backgrounds = order_statistic(patches.reshape(len(patches), -1).T)
+    return patches > (0.55 * peaks + 0.45 * backgrounds)[:, None, None], x
+
+
+def _are_in_line(to_left: NDArray[np.int_], to_right: NDArray[np.int_]) -> bool:
+    """Whether most marks share their left end, their right end or, to half a pixel, their middle."""
     middles = np.convolve(np.bincount(to_left - to_right + TICK_LENGTH_PX), [1, 1])
-    in_line = max(np.bincount(to_left).max(), np.bincount(to_right).max(), middles.max())
-    return bool(in_line > 0.7 * len(patches))
+    return bool(max(np.bincount(to_left).max(), np.bincount(to_right).max(), middles.max()) >= 0.7 * len(to_left))
 
 
-def _are_on_a_line(picture: Picture, column: TickColumn) -> bool:
-    """Whether a thin line runs into and out of the marks."""
-    strip = picture[:, max(0, column.x_px - 4) : column.x_px + 5]
-    has_line = cv2.morphologyEx(strip, cv2.MORPH_TOPHAT, np.ones((1, 5), np.uint8)).max(axis=1) > _LINE_GREY
-    return bool(column.around(has_line, 3 * MARK_REACH_PX).mean() > 0.7)
+def _are_knobs(picture: Picture, column: TickColumn, are_round: bool) -> bool:
+    """Whether a line joins the marks, and it is a gain curve: the line bends, or the marks on it are round."""
+    strip = picture[:, max(0, column.x_px - 5) : column.x_px + 6]
+    lines = cv2.morphologyEx(strip, cv2.MORPH_TOPHAT, np.ones((1, 5), np.uint8))
+    if column.around(lines.max(axis=1) > _LINE_GREY, 3 * MARK_REACH_PX).mean() < 0.7:
+        return False
+    between = lines[int(column.rows_px[0]) : int(column.rows_px[-1])]
+    is_straight = (between > 0.8 * between.max(axis=1, keepdims=True)).mean(axis=0).max() > 0.85
+    return are_round or not is_straight
+
+
+def _is_clear_between(picture: Picture, column: TickColumn) -> bool:
+    """Whether it is dark enough halfway between most ticks for a dim minor tick to show, if there is one."""
+    strip = picture[:, max(0, column.x_px - MARK_REACH_PX) : column.x_px + MARK_REACH_PX + 1]
+    tick_grey = order_statistic(column.around(strip, 1).max(axis=(1, 2)))
+    halfway = replace(column, rows_px=column.rows_px[:-1] + column.tick_px / 2)
+    return bool(order_statistic(halfway.around(strip, 0).min(axis=(1, 2))) < 0.7 * tick_grey)
 
 
 def _is_text(picture: Picture, column: TickColumn) -> bool:
-    """Whether letters stand beside nearly every mark, as beside the hyphens or decimal points of a list.
-
-    A ruler has a number at every tick only when its ticks are further apart than lines of text.
-    """
-    if column.tick_px > 1.25 * MAX_LINE_PITCH * len(picture):
-        return False
-    left = max(0, column.x_px - 30)
-    strokes = cv2.morphologyEx(picture[:, left : column.x_px + 31], cv2.MORPH_TOPHAT, np.ones((1, 7), np.uint8))
-    strokes[:, max(0, column.x_px - left - MARK_REACH_PX) : column.x_px - left + MARK_REACH_PX + 1] = 0
+    """Whether letters stand beside nearly every mark, as beside the hyphens, decimal points or icons of a list."""
+    left = max(0, column.x_px - _WORD_PX)
+    strip = picture[:, left : column.x_px + _WORD_PX]
+    strokes = cv2.morphologyEx(strip, cv2.MORPH_TOPHAT, np.ones((1, 7), np.uint8))
     strokes[strokes < 1.5 * _LINE_GREY] = 0
-    # The ink in each row around a tick, counting only what three quarters of the ticks have.
-    ink = np.sort(order_statistic(column.around(strokes.sum(axis=1), int(column.tick_px / 2)), 0.25))
-    # Letters are at least five rows tall, and each of those rows holds about one stroke or more.
-    stroke_grey = order_statistic(column.around(strokes, MARK_REACH_PX).max(axis=(1, 2)))
-    return bool(ink[-5] - ink[0] > 0.8 * max(float(stroke_grey), column.contrast))
+    # Ticks that are further apart than lines of text may each have a number, but not a longer word.
+    skipped = _NUMBER_PX if column.tick_px > MAX_LINE_PITCH * len(picture) else MARK_REACH_PX
+    strokes[:, max(0, column.x_px - left - skipped) : column.x_px - left + skipped + 1] = 0
+    # Text that repeats with the marks fills the same four rows at most of them, and leaves the same rows blank.
+    ink = column.around(strokes.sum(axis=1), int(column.tick_px / 2))
+    filled, blank = minimum_filter1d(order_statistic(ink, 0.25), 4).max(), np.sort(order_statistic(ink, 0.7))[1]
+    stroke_grey = order_statistic(column.around(strokes, 2 * MARK_REACH_PX).max(axis=(1, 2)))
+    return bool(filled - blank > 0.7 * max(float(stroke_grey), column.contrast))
 
 
 def _runs_through_tissue(picture: Picture, column: TickColumn) -> bool:
@@ -111,13 +145,17 @@ def _runs_through_tissue(picture: Picture, column: TickColumn) -> bool:
 
 def _has_baseline(picture: Picture, column: TickColumn) -> bool:
     """Whether a long level line starts from an inner tick, as from zero on a Doppler spectrum's velocity axis."""
+    # The line may hide the tick that it starts from.
+    inner = replace(column, rows_px=column.rows_px[0] + column.tick_px * np.arange(1, column.step_count))
     offsets = np.arange(TICK_LENGTH_PX, 0.3 * picture.shape[1], 8).astype(int)
     for columns in (column.x_px - offsets, column.x_px + offsets):
         if len(columns) and columns.min() >= 0 and columns.max() < picture.shape[1]:
-            rows = column.around(picture[:, columns], MARK_REACH_PX)[1:-1].T
+            rows = inner.around(picture[:, columns], MARK_REACH_PX).T
             low, usual, high = (order_statistic(rows, share) for share in (0.2, 0.5, 0.66))
-            # Unlike a layer of tissue, a drawn line has the same grey all along.
-            if np.any((low - np.maximum(usual[0], usual[-1]) > 1.5 * _LINE_GREY) & (high - low < _LINE_GREY)):
+            # One side is black, and the other may hold the spectrum. Unlike tissue, the line has one grey all along.
+            darker, brighter = np.sort(usual[[0, -1]], axis=0)
+            is_line = (darker < _LINE_GREY) & (low - darker > 1.5 * _LINE_GREY) & (low - brighter > _LINE_GREY / 2)
+            if np.any(is_line & (high - low < _LINE_GREY / 2)):
                 return True
     return False
 

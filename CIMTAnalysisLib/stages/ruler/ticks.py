@@ -17,6 +17,8 @@ _MAX_HIDDEN_TICKS = 3
 """Bright tissue or a label may hide this many ticks in a row."""
 _CLEAR_CONTRAST_GREY = 80
 """Tissue hardly ever gives marks as clear as this."""
+_MIN_TOTAL_CONTRAST_GREY = 240
+"""The fewer the ticks, the clearer each must be. The steps of a compressed grey bar reach about half of this."""
 _FAINTEST_MINOR_SHARE = 0.15
 """Compression can leave a small minor tick with this little of a major tick's contrast."""
 
@@ -69,7 +71,7 @@ def _fit(contrast: Picture, x_px: int, origin_px: float, step_px: float, known_s
     _, peaks, heights = lone_peaks(profile, MIN_CONTRAST_GREY / 2)
     rows_px = centres(profile[0], peaks)
     # Each fitted line predicts further ticks for the next. In the end a tick may be off by little more than rounding.
-    for reach, tolerance_px in ((known_steps, 3), (3 * known_steps, 2), (np.inf, 2), (np.inf, 1.2)):
+    for reach, tolerance_px in ((known_steps, 3), (4 * known_steps, 2), (np.inf, 1.2)):
         steps = np.rint((rows_px - origin_px) / step_px)
         ticks = np.flatnonzero((abs(rows_px - origin_px - steps * step_px) <= tolerance_px) & (abs(steps) <= reach))
         if len(ticks) < MIN_TICKS:
@@ -80,7 +82,10 @@ def _fit(contrast: Picture, x_px: int, origin_px: float, step_px: float, known_s
         ticks = max(np.split(ticks, gaps + 1), key=len)
         if steps[ticks[0]] == steps[ticks[-1]]:
             return None
-        origin_px, step_px = np.linalg.lstsq(np.vander(steps[ticks], 2, True), rows_px[ticks], rcond=None)[0]
+        # This is a least-squares line. `np.polyfit` takes several times as long on so few points.
+        centred = steps[ticks] - steps[ticks].mean()
+        step_px = centred @ rows_px[ticks] / (centred @ centred)
+        origin_px = np.mean(rows_px[ticks] - step_px * steps[ticks])
     is_stray = heights > usual / 2
     is_stray[ticks] = False
     return TickColumn(x_px, rows_px[ticks], float(step_px), usual, int(is_stray[ticks[0] : ticks[-1]].sum()))
@@ -121,4 +126,5 @@ def _is_regular(column: TickColumn) -> bool:
     found, places = len(column.rows_px), column.step_count + 1
     left_over = found - (places - found + column.stray_count) / 2
     needed = MIN_TICKS - 0.5 if column.contrast > _CLEAR_CONTRAST_GREY else MIN_TICKS
-    return column.tick_px >= MIN_TICK_PX and left_over >= max(needed, places / 2)
+    is_clear = found * column.contrast >= _MIN_TOTAL_CONTRAST_GREY
+    return is_clear and column.tick_px >= MIN_TICK_PX and left_over >= max(needed, places / 2)
