@@ -5,7 +5,7 @@ import logging
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields
 from importlib.util import find_spec
 from operator import attrgetter
 from pathlib import Path
@@ -27,7 +27,7 @@ from CIMTAnalysisLib.evaluation.summary import SummaryRow, summarise
 from CIMTAnalysisLib.evaluation.table import summary_text
 from CIMTAnalysisLib.pipeline import Options
 from CIMTAnalysisLib.report import write_csv
-from CIMTAnalysisLib.stages.models import DESCRIPTION_FILE
+from CIMTAnalysisLib.stages.models import DESCRIPTION_FILE, load_models
 
 CLIPS, STILLS = "simulated-clips", "simulated-stills"
 DEFAULT_COUNT = 90
@@ -39,12 +39,8 @@ _FOR_SOME_SOURCES = {
 _MODELS = ("model_sets", "fold_models")
 
 
-@dataclass(frozen=True)
-class EvaluationData:
-    """The cases for the model sets to measure, and the readers' scores, which need no model set."""
-
-    cases: Iterable[KnownCase] = ()
-    reader_scores: Iterable[Score] = ()
+EvaluationData = tuple[Iterable[KnownCase], Iterable[Score]]
+"""The cases for the model sets to measure, and the readers' scores, which need no model set."""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -73,25 +69,22 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     """Refusals are part of the score, so they leave the exit status at 0."""
     options = options_from(args)
-    source = _source(args, options)
+    cases, reader_scores = _source(args, options)
     if args.out is not None:
         _require("matplotlib", "evaluate")
         args.out.mkdir(parents=True, exist_ok=True)
-    methods = _methods(args) if source.cases else []
+    methods = _methods(args) if cases else []
     rows: list[Score] = []
-    for case in tqdm(source.cases, desc="Scoring", unit=" cases", leave=False, disable=None):
+    for case in tqdm(cases, desc="Scoring", unit=" cases", leave=False, disable=None):
         for method in methods:
             rows += score(case, method, options.protocol, bool(args.robustness))
-    rows += source.reader_scores
+    rows += reader_scores
     if not rows:
         raise CimtError(f"{args.source} holds nothing to score or compare.", "dataset")
     figures = summarise(rows)
     print("\n".join(json.dumps(vars(figure)) for figure in figures) if args.json else summary_text(figures))
     if any(row.trained_on for row in rows):
-        print(
-            "cimt: the model set was trained on these subjects, so its errors look too small. Use --folds.",
-            file=sys.stderr,
-        )
+        print("cimt: errors look too small on subjects that a model was trained on. Use --folds.", file=sys.stderr)
     if args.out is not None:
         from CIMTAnalysisLib.evaluation.plots import write_plots
 
@@ -114,7 +107,7 @@ def _source(args: Namespace, options: Options) -> EvaluationData:
     if args.source in (CLIPS, STILLS):
         stills = args.source == STILLS
         takes(args.source, "model_sets", "protocol", "count", "seed", *["robustness"] * stills)
-        return EvaluationData(simulated_cases(count, seed, stills, options.protocol))
+        return simulated_cases(count, seed, stills, options.protocol), ()
     if not folder.is_dir():
         raise CimtError(f"There is no folder {folder}. Name one, or {CLIPS} or {STILLS}.", "dataset")
     if args.bulbs is not None:
@@ -123,31 +116,31 @@ def _source(args: Namespace, options: Options) -> EvaluationData:
             raise CimtError("--bulbs needs --spacing, the pictures' millimetres per pixel.", "options")
         labels, second = read_bulb_labels(args.bulbs), args.second_pass and read_bulb_labels(args.second_pass)
         rows = second_pass_scores(args.second_pass.stem, labels, second, options.spacing_mm) if second else ()
-        return EvaluationData(bulb_cases(folder, labels, options.spacing_mm), rows)
+        return bulb_cases(folder, labels, options.spacing_mm), rows
     if is_cohort(folder):
         takes("a cohort")
         values = map(ReaderValue._make, map(attrgetter(*ReaderValue._fields), readings(folder)))
-        return EvaluationData(reader_scores=agreement_scores(values, AUTOMATIC))
+        return (), agreement_scores(values, AUTOMATIC)
     if (folder / LOOP_LABELS).is_file():
         takes("ECG loops", *_MODELS)
-        return EvaluationData(loop_cases(folder))
+        return loop_cases(folder), ()
     if any(folder.glob("*.atr")):
         takes("ECG records", "model_sets", "count", "seed")
         _require("wfdb", "evaluate")
-        return EvaluationData(overlay_cases(folder, count, seed))
+        return overlay_cases(folder, count, seed), ()
     if find_root(folder):
         takes("a CUBS folder", *_MODELS, "protocol", "folds", "exclude", "reference", "robustness")
         traced = read_cubs(folder, args.exclude or (), args.reference)
         for picture, reason in traced.skipped.items():
             print(f"cimt: {picture} is left out: {reason}.", file=sys.stderr)
-        return EvaluationData(traced_cases(traced), tracing_scores(traced))
+        return traced_cases(traced), tracing_scores(traced)
     raise CimtError(f"{folder} is none of the folders that `cimt evaluate --help` lists.", "dataset")
 
 
 def _methods(args: Namespace) -> list[ScoredModels]:
     trained = [ScoredModels.of_folds(folder) for folder in dict.fromkeys(args.fold_models or ())]
     names = dict.fromkeys(args.model_sets or ([] if trained and args.folds is None else [Options.models]))
-    methods = [ScoredModels.of_models(name) for name in names]
+    methods = [ScoredModels(name, load_models(name)) for name in names]
     return (methods if args.folds is None else _cross_validated(methods, args)) + trained
 
 
@@ -164,9 +157,7 @@ def _cross_validated(starts: list[ScoredModels], args: Namespace) -> list[Scored
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     source, k = Path(args.source), None if args.folds == "loo" else args.folds
     return [
-        replace(
-            ScoredModels.of_folds(train_folds(source, k, start.name, folder)), name=f"{start.name}, cross-validated"
-        )
+        ScoredModels.of_folds(train_folds(source, k, start.name, folder), f"{start.name}, cross-validated")
         for start, folder in zip(starts, folders, strict=True)
     ]
 

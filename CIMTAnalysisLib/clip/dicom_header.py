@@ -6,7 +6,6 @@ from pydicom.valuerep import DT
 
 from CIMTAnalysisLib.clip.dicom_calibration import calibration_of, pixel_aspect
 from CIMTAnalysisLib.clip.dicom_file import numbers_of, values_of
-from CIMTAnalysisLib.clip.dicom_file import read_tags as read_tags  # Until the cohort has moved to dicom_file.
 from CIMTAnalysisLib.clip.model import Header, Picture
 from CIMTAnalysisLib.clip.subject import age_years, other_vessel_in
 from CIMTAnalysisLib.geometry import Floats

@@ -14,12 +14,10 @@ import numpy as np
 from PIL import Image, ImageFile, ImageOps, ImageSequence
 
 from CIMTAnalysisLib.clip.folders import numbered_pictures
-from CIMTAnalysisLib.clip.formats import Format
 from CIMTAnalysisLib.clip.grey import Frame, gather_grey, to_rgb
 from CIMTAnalysisLib.clip.limits import MAX_FRAMES, MAX_SIDE_PX, check_limits, damaged, refusing_damage, too_large
 from CIMTAnalysisLib.clip.model import Clip, Picture
 
-SUFFIXES = Format.PICTURES.suffixes
 _GREY_MODES = ("L", "I", "I;16", "I;16B", "F")
 
 

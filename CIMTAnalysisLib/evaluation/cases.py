@@ -33,12 +33,8 @@ class KnownCase:
     subject: str
     clip: Clip | Path
     spacing_mm: Spacing | None = None
-    truth: Callable[[int], GroundTruth] | None = None
-    """Takes a frame's index."""
+    truth: GroundTruth | Callable[[int], GroundTruth] | None = None
+    """For a loop, a function of the frame's index."""
     columns_px: tuple[float, float] | None = None
     beats: Beats | None = None
     group: str = ""
-
-
-def on_every_frame(truth: GroundTruth) -> Callable[[int], GroundTruth]:
-    return lambda _: truth

@@ -12,7 +12,7 @@ import numpy as np
 
 from CIMTAnalysisLib.clip import Format, Spacing
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.evaluation.text_files import read_lines, read_numbers
+from CIMTAnalysisLib.evaluation.text_files import parsing, read_lines, read_numbers
 from CIMTAnalysisLib.evaluation.walls import WallCurves, mean_wall
 from CIMTAnalysisLib.geometry import Floats
 
@@ -126,12 +126,10 @@ def _read_index(path: Path, names: Collection[str]) -> dict[str, dict[str, str]]
     if not path.is_file():
         return {name: {} for name in names}
     lines = read_lines(path)
-    try:
+    with parsing(path, "a header with the columns id and subject"):
         table = csv.DictReader(lines, delimiter=csv.Sniffer().sniff("".join(lines[:1]), ",;\t").delimiter, restval="")
         rows = [{key.strip().lower(): cell.strip() for key, cell in row.items() if key} for row in table]
         index = {row["id"]: row for row in rows if row["subject"]}
-    except (csv.Error, KeyError):
-        raise CimtError(f"{path} needs a header with the columns id and subject.", "dataset") from None
     # Without its subject, a picture could be trained on while another of the same person is scored.
     if missing := [name for name in names if name not in index]:
         raise CimtError(f"{path} has no row for {missing[0]} that names its subject.", "dataset")

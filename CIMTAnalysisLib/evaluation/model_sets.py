@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from CIMTAnalysisLib.errors import CimtError
+from CIMTAnalysisLib.evaluation.text_files import parsing
 from CIMTAnalysisLib.stages.models import ModelSet, load_models
 
 HELD_OUT_FILE = "held_out.json"
@@ -18,11 +19,7 @@ class ScoredModels:
     """One model set for all subjects, or a model set for each subject."""
 
     @classmethod
-    def of_models(cls, name_or_folder: str) -> "ScoredModels":
-        return cls(name_or_folder, load_models(name_or_folder))
-
-    @classmethod
-    def of_folds(cls, folder: Path) -> "ScoredModels":
+    def of_folds(cls, folder: Path, name: str = "") -> "ScoredModels":
         """Read trained folds. Each subject is then measured by the fold that was trained without it."""
         by_subject: dict[str, ModelSet] = {}
         for fold in sorted(folder.glob("fold-*/")):
@@ -32,7 +29,7 @@ class ScoredModels:
                     raise CimtError(f"Two folds in {folder} hold out {subject}.", "models")
         if not by_subject:
             raise CimtError(f"{folder} needs model sets fold-0, fold-1, ..., each with a {HELD_OUT_FILE}.", "models")
-        return cls(str(folder), by_subject)
+        return cls(name or str(folder), by_subject)
 
     def models_for(self, subject: str) -> ModelSet:
         if isinstance(self.models, ModelSet):
@@ -43,10 +40,8 @@ class ScoredModels:
 
 
 def _held_out(path: Path) -> list[str]:
-    try:
+    with parsing(path, "a list of subjects", "models"):
         subjects = json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
-        raise CimtError(f"Cannot read {path}: {error}.", "models") from error
     if not isinstance(subjects, list):
         raise CimtError(f"{path} must hold a list of subjects.", "models")
     return list(map(str, subjects))

@@ -44,7 +44,8 @@ def score(
         return
     for task in (ScoredTask.ENDS_GIVEN, ScoredTask.AUTOMATIC) if case.columns_px else (ScoredTask.AUTOMATIC,):
         result = measure(case, task)
-        truths = [case.truth(index) for index in [frame.index for frame in result.frames] or [0]]
+        indices = [frame.index for frame in result.frames] or [0]
+        truths = [case.truth(index) if callable(case.truth) else case.truth for index in indices]
         place = _bulb_and_roi_fields(result, truths) if task is ScoredTask.AUTOMATIC else {}
         yield replace(blank, task=task, **(_status_fields(result) | _wall_fields(result, truths) | place))
         if robustness and result.imt_mean_mm is not None and result.spacing_mm is not None:

@@ -41,10 +41,6 @@ class SummaryRow:
     software_version: str = __version__
     format_version: int = FORMAT_VERSION
 
-    @property
-    def series(self) -> ScoreSeries:
-        return ScoreSeries(self.method, self.task, self.group, self.trained_on)
-
 
 @dataclass(frozen=True)
 class Statistic:

@@ -13,7 +13,9 @@ def summary_text(figures: Iterable[SummaryRow]) -> str:
     blocks: dict[str | None, dict[ScoreSeries, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
     for figure in figures:
         heading = None if figure.task is ScoredTask.FRAMES else figure.group
-        blocks[heading][figure.series][figure.statistic] = _cell(figure)
+        blocks[heading][ScoreSeries(figure.method, figure.task, figure.group, figure.trained_on)][figure.statistic] = (
+            _cell(figure)
+        )
     tables = []
     for block in blocks.values():
         columns = list(block.items())

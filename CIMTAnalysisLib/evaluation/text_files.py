@@ -1,7 +1,9 @@
-"""Small text files of numbers, as people, spreadsheets and other programs write them."""
+"""Small text files, as people, spreadsheets and other programs write them."""
 
 import csv
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from bs4 import UnicodeDammit
@@ -11,11 +13,20 @@ from CIMTAnalysisLib.errors import CimtError
 _ROW_OF_NUMBERS = re.compile(r'([-+\d.,;|"\s]|(?<=[\d.])e|nan)+$', re.IGNORECASE)
 
 
-def read_lines(path: Path) -> list[str]:
+@contextmanager
+def parsing(path: Path, form: str, code: str = "dataset") -> Iterator[None]:
+    """Turn a failure to read or understand a file into an error that says which `form` it must have."""
     try:
-        content = path.read_bytes()
+        yield
     except OSError as error:
-        raise CimtError(f"Cannot read {path}: {error.strerror}.", "dataset") from error
+        raise CimtError(f"Cannot read {path}: {error.strerror}.", code) from error
+    except (csv.Error, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise CimtError(f"{path} must hold {form} ({type(error).__name__}: {error}).", code) from error
+
+
+def read_lines(path: Path) -> list[str]:
+    with parsing(path, "text"):
+        content = path.read_bytes()
     text = content and UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup
     return text.splitlines() if text else []
 

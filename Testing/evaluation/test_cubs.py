@@ -96,8 +96,8 @@ def test_the_clinical_download_reads_as_it_unpacks(tmp_path):
         ("LIMA-Profiles/Manual-A1/a-LI.txt", "1,5,2,5\n3,5,4,5\n5,5,6,5\n", "one point per line"),
         ("LIMA-Profiles/Manual-A1/a-LI.txt", "1 2\n3\n4 5\n", "one point per line"),
         ("index.csv", "id,subject\na,1\n", "no row for b"),
-        ("index.csv", "", "needs a header"),
-        ("index.csv", "id,patient\na,1\nb,1\nc,2\n", "needs a header"),
+        ("index.csv", "", "must hold a header"),
+        ("index.csv", "id,patient\na,1\nb,1\nc,2\n", "must hold a header"),
     ],
 )
 def test_a_damaged_file_is_named(twice_traced, file, text, message):

@@ -10,7 +10,7 @@ from support.traced_folder import level
 from CIMTAnalysisLib.clip import Clip
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.evaluation import scoring
-from CIMTAnalysisLib.evaluation.cases import GroundTruth, KnownCase, on_every_frame
+from CIMTAnalysisLib.evaluation.cases import GroundTruth, KnownCase
 from CIMTAnalysisLib.evaluation.model_sets import ScoredModels
 from CIMTAnalysisLib.evaluation.robustness import variants
 from CIMTAnalysisLib.evaluation.scores import ScoredTask
@@ -21,7 +21,7 @@ from CIMTAnalysisLib.stages import models
 
 SPACING_MM = (0.05, 0.05)
 TRUTH = GroundTruth(WallCurves(level(50), level(62)), True, (20.0, 62.0), (260.0, 62.0))
-CASE = KnownCase("a", "ann", Clip(np.zeros((1, 100, 500), np.uint8)), SPACING_MM, on_every_frame(TRUTH), (100, 300))
+CASE = KnownCase("a", "ann", Clip(np.zeros((1, 100, 500), np.uint8)), SPACING_MM, TRUTH, (100, 300))
 
 
 def answer(left, right, thickness_px, hidden=slice(0), bulb_px=None):
@@ -43,7 +43,7 @@ def write_fold(folder, held_out, trained_on=()):
 
 @pytest.fixture
 def scored(tmp_path, monkeypatch):
-    method = ScoredModels.of_models(str(write_fold(tmp_path / "set", [])))
+    method = ScoredModels("set", models.load_models(write_fold(tmp_path / "set", [])))
 
     def score(pipeline, **options):
         monkeypatch.setattr(scoring, "analyze_with", pipeline)
@@ -110,7 +110,7 @@ def test_each_subject_is_measured_by_the_fold_that_held_it_out(tmp_path, monkeyp
 
     assert [trained_on(subject, ScoredModels.of_folds(tmp_path)) for subject in ("ann", "bob")] == [False, False]
     assert used == [str(fold.resolve()) for fold in folds]
-    assert trained_on("bob", ScoredModels.of_models(str(folds[0])))
+    assert trained_on("bob", ScoredModels("set", models.load_models(folds[0])))
     with pytest.raises(CimtError, match="holds out cat"):
         trained_on("cat", ScoredModels.of_folds(tmp_path))
     write_fold(tmp_path / "fold-2", ["ann"])
