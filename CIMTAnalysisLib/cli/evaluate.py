@@ -5,7 +5,8 @@ import logging
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
-from dataclasses import fields
+from dataclasses import fields, replace
+from functools import partial
 from importlib.util import find_spec
 from operator import attrgetter
 from pathlib import Path
@@ -13,6 +14,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from CIMTAnalysisLib.cli.arguments import add_options, options_from
+from CIMTAnalysisLib.cli.readings import compare
 from CIMTAnalysisLib.cohort import AUTOMATIC, is_cohort, readings
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.evaluation.cases import KnownCase
@@ -49,7 +51,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "source",
         metavar="SOURCE",
         help=f"{CLIPS}, {STILLS}, or a folder: in a CUBS layout, of loops with {LOOP_LABELS}, "
-        "of MIT-BIH records, of pictures (with --bulbs), or a reviewed cohort",
+        "of MIT-BIH records, of pictures (with --bulbs), of clips (with --readings), or a reviewed cohort",
     )
     add("--models", dest="model_sets", action="append", metavar="NAME_OR_DIR", help="a model set; repeat to compare")
     add("--folds", type=_folds, metavar="K|loo", help="cross-validate by subject; trains into --out")
@@ -59,19 +61,22 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--robustness", action="store_true", default=None, help="also mirror, brighten, compress and resample stills")
     add("--bulbs", type=Path, metavar="FILE", help="labels of the bulb's origin, one JSON object per line")
     add("--second-pass", type=Path, metavar="FILE", help="more bulb labels, to score against the first")
+    add("--readings", type=Path, metavar="CSV", help="your readers' values (file, imt_mm) for a cohort or its clips")
     add("--count", type=int, metavar="N", help=f"how many cases to simulate (default: {DEFAULT_COUNT})")
     add("--seed", type=int, metavar="N", help="for simulated cases (default: 0)")
     add_options(parser, "spacing", "protocol")
-    add("--out", type=Path, metavar="DIR", help="write summary.csv, cases.csv and the plots there")
+    add("--out", type=Path, metavar="DIR", help="write the tables and the plots there")
     add("--json", action="store_true", help="print the summary as one JSON object per line")
 
 
 def run(args: Namespace) -> int:
     """Refusals are part of the score, so they leave the exit status at 0."""
     options = options_from(args)
+    if args.readings is not None:
+        _compare_with_readings(args, options)
+        return 0
     cases, reader_scores = _source(args, options)
     if args.out is not None:
-        _require("matplotlib", "evaluate")
         args.out.mkdir(parents=True, exist_ok=True)
     methods = _methods(args) if cases else []
     rows: list[Score] = []
@@ -86,21 +91,41 @@ def run(args: Namespace) -> int:
     if any(row.trained_on for row in rows):
         print("cimt: errors look too small on subjects that a model was trained on. Use --folds.", file=sys.stderr)
     if args.out is not None:
-        from CIMTAnalysisLib.evaluation.plots import write_plots
-
         write_csv(args.out / "summary.csv", map(vars, figures), [column.name for column in fields(SummaryRow)])
         write_csv(args.out / "cases.csv", map(vars, rows), SCORE_COLUMNS)
-        write_plots(args.out, rows)
+        _write_plots(args.out, rows)
     return 0
 
 
-def _source(args: Namespace, options: Options) -> EvaluationData:
-    def takes(kind: str, *names: str) -> None:
-        """Refuse any option that is given although this kind of source does not take it."""
-        for name, flag in _FOR_SOME_SOURCES.items():
-            if name not in names and getattr(args, name) is not None:
-                raise CimtError(f"{flag} does not apply to {kind}.", "options")
+def _write_plots(folder: Path, rows: list[Score]) -> None:
+    if find_spec("matplotlib") is None:
+        print("cimt: the tables are written. For the plots too, run: pip install matplotlib", file=sys.stderr)
+        return
+    from CIMTAnalysisLib.evaluation.plots import write_plots
 
+    write_plots(folder, rows)
+
+
+def _compare_with_readings(args: Namespace, options: Options) -> None:
+    folder = Path(args.source)
+    if not folder.is_dir():
+        raise CimtError(f"There is no folder {folder}. Name a cohort's results, or the folder of the clips.", "dataset")
+    _check_options(args, "--readings", *(() if is_cohort(folder) else ("model_sets", "protocol", "spacing_mm")))
+    models, *others = args.model_sets or [options.models]
+    if others:
+        raise CimtError("--readings takes one model set at a time.", "options")
+    compare(folder, args.readings, replace(options, models=models), args.out, args.json)
+
+
+def _check_options(args: Namespace, kind: str, *accepted: str) -> None:
+    """Refuse any option that is given although this kind of source does not take it."""
+    for name, flag in _FOR_SOME_SOURCES.items():
+        if name not in accepted and getattr(args, name) is not None:
+            raise CimtError(f"{flag} does not apply to {kind}.", "options")
+
+
+def _source(args: Namespace, options: Options) -> EvaluationData:
+    takes = partial(_check_options, args)
     folder, count, seed = Path(args.source), DEFAULT_COUNT if args.count is None else args.count, args.seed or 0
     if count < 1 or seed < 0:
         raise CimtError("--count must be 1 or more, and --seed 0 or more.", "options")

@@ -105,6 +105,57 @@ def test_a_cohort_gives_the_agreement_of_its_readers_and_visits(evaluate, tmp_pa
         assert (figures[task, "cases"]["group"], figures[task, "cases"]["value"]) == ("assisted", 2)
 
 
+def test_a_cohort_is_compared_with_a_table_of_readings_without_matplotlib(tmp_path, capsys, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    clips = [{"file": f"p{at}/a.dcm", "subject": f"p{at}", "imt_mm": 0.5 + at / 50} for at in range(12)]
+    fabricate(tmp_path / "study", [*clips, {"file": "doubtful.dcm", "imt_mm": 1.5, "status": "review"}])
+    rows = [f"p{at}\\a.dcm;{0.54 + at / 50:.2f} mm;Ann".replace("0.", "0,") for at in range(12)]
+    table = ["Readings of 2019", "File name;IMT (mm);Observer", *rows, "doubtful.dcm;0,6;ann", "unread.dcm;NA;Ann"]
+    (tmp_path / "lab.csv").write_text("\n".join(table))
+    assert (
+        main(["evaluate", str(tmp_path / "study"), "--readings", str(tmp_path / "lab.csv"), "--out", str(tmp_path)])
+        == 0
+    )
+    printed = capsys.readouterr().out
+    assert all(words in printed for words in ("12 clips of 12 subjects", "left out 1 reading ", "IMT + 0.040 mm"))
+    (row,) = read_csv(tmp_path / "readers.csv")
+    assert (row["bias_mm"], row["slope"]) == ("-0.04", "1")
+    assert (tmp_path / "readers.svg").read_text().count("<circle") == 12
+
+
+def test_clips_are_measured_to_be_compared_with_their_readings(traced, tmp_path, capsys):
+    expected_mm = analyze(traced / "images/ann.tiff", 0.06).imt_mean_mm - 0.7
+    (tmp_path / "lab.csv").write_text("file,imt_mm\nimages/ann.tiff,0.7\nimages/absent.tiff,0.8\n")
+    assert main(["evaluate", str(traced), "--readings", str(tmp_path / "lab.csv"), "--spacing", "0.06", "--json"]) == 0
+    row = json.loads(capsys.readouterr().out)
+    assert (row["clips"], row["bias_mm"], row["offset_mm"]) == (1, pytest.approx(expected_mm), None)
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("file,imt_mm\na.dcm,0.7\nb.dcm,650\n", "row 3, column imt_mm: '650' is not a number of 0.2 to 10 mm"),
+        ("file,IMT (cm)\na.dcm,0.07\n", "unknown unit"),
+        ("file,thickness\na.dcm,0.7\n", "no column named 'imt_mm'"),
+        ("file,imt_mm\n,0.7\n", "row 2, column file"),
+        ("file,imt_mm,wall\na.dcm,0.7,both\n", "row 2, column wall"),
+        ("file,imt_mm\n", "holds no readings"),
+        ("file,imt_mm\nabsent.dcm,0.7\n", "No row of lab.csv names a clip"),
+    ],
+)
+def test_a_table_of_readings_that_cannot_be_used_is_refused_with_its_cause(tmp_path, capsys, table, message):
+    (tmp_path / "lab.csv").write_text(table)
+    assert main(["evaluate", str(tmp_path), "--readings", str(tmp_path / "lab.csv")]) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_the_tables_are_written_without_matplotlib(evaluate, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    fabricate(tmp_path, [{"visit": visit, "imt_mm": 0.6, "side": "left"} for visit in "12"])
+    figures = evaluate(tmp_path, "--out", tmp_path / "out")
+    assert len(read_csv(tmp_path / "out/summary.csv")) == len(figures)
+
+
 def test_bulbs_are_scored_against_labelled_points(evaluate, stills, tmp_path):
     lines = []
     for (name, still), off_px in zip(stills.items(), (0, 200), strict=True):
