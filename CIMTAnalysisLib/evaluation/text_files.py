@@ -2,15 +2,17 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import dropwhile
 from pathlib import Path
 
 from bs4 import UnicodeDammit
 
 from CIMTAnalysisLib.errors import CimtError
 
-_ROW_OF_NUMBERS = re.compile(r'([-+\d.,;|"\s]|(?<=[\d.])e|nan)+$', re.IGNORECASE)
+_STARTS_WITH_NUMBER = re.compile(r'"?([-+]?[.,]?\d|nan\b)', re.IGNORECASE)
 
 
 @contextmanager
@@ -37,31 +39,33 @@ def read_numbers(path: Path, one_column: bool = False) -> list[list[float]]:
     A comma is a decimal mark if the columns are separated by something else, or if there is only `one_column`. If the
     header names the columns x and y, those two are returned, in that order.
     """
-    lines = [(number, line.strip()) for number, line in enumerate(read_lines(path), 1) if re.search(r"\w", line)]
-    first = next((at for at, (_, line) in enumerate(lines) if _ROW_OF_NUMBERS.match(line)), len(lines))
-    if first == len(lines) > 1:
-        first = 1  # No line is a row of numbers. More than a header is an error, which is raised below.
-    body = [(number, line) for number, line in lines[first:] if not line.startswith("#")]
-    separator = _separator("\n".join(line for _, line in body), one_column)
+    numbered = enumerate((unicodedata.normalize("NFKC", line).strip() for line in read_lines(path)), 1)
+    lines = {number: line for number, line in numbered if re.search(r"\w", line)}
+    header = next((number for number, line in lines.items() if {"x", "y"} <= set(_column_names(line))), 0)
+    names = _column_names(lines[header]) if header else []
+    body = {number: line for number, line in lines.items() if number > header and not line.startswith("# ")}
+    if not header and any(map(_STARTS_WITH_NUMBER.match, body.values())):
+        body = dict(dropwhile(lambda numbered_line: not _STARTS_WITH_NUMBER.match(numbered_line[1]), body.items()))
+    separator = _separator("\n".join(body.values()), one_column)
     rows = []
-    for number, line in body:
-        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    for number, line in body.items():
+        cells = [cell for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True)) if cell.strip()]
         try:
-            rows.append([float(cell.replace(",", ".")) for cell in cells if cell.strip()])
-        except ValueError:
+            # Programs such as ImageJ number the rows in a first column without a name, so count from the end.
+            wanted = [cells[names.index(axis) - len(names)] for axis in "xy"] if header else cells
+            rows.append([float(cell.replace(",", ".")) for cell in wanted])
+        except (ValueError, IndexError):
             raise CimtError(f"Line {number} of {path} is not a row of numbers: {line[:40]}", "dataset") from None
-    return _in_order_x_y(rows, lines[first - 1][1]) if first and rows else rows
+    return rows
 
 
 def _separator(text: str, one_column: bool) -> str:
     if found := re.search(r"[;\t|]", text):
         return found[0]
-    return " " if one_column or re.search(r'[\w."] +[-+\w."]', text) else ","
+    return " " if one_column or re.search(r'[\dn."] +[-+\dn."]', text, re.IGNORECASE) or "," not in text else ","
 
 
-def _in_order_x_y(rows: list[list[float]], header: str) -> list[list[float]]:
-    """Programs such as ImageJ number the rows in a first column without a name, so columns are counted from the end."""
-    names = re.findall(r"[^\W_]+", re.sub(r"\(.*?\)|\[.*?\]|_px", "", header.lower()))
-    if not {"x", "y"} <= set(names) or any(len(row) < len(names) for row in rows):
-        return rows
-    return [[row[names.index(axis) - len(names)] for axis in "xy"] for row in rows]
+def _column_names(line: str) -> list[str]:
+    """The cells of a header in lower case, without units such as "(px)" or "_px"."""
+    text = re.sub(r'\(.*?\)|\[.*?\]|[_ ]px\b|["#]', "", line.lower())
+    return [name.strip() for name in re.split(r"[,;\t|]" if re.search(r"[,;\t|]", text) else " ", text) if name.strip()]

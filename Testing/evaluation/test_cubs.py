@@ -52,6 +52,8 @@ def test_an_index_saved_by_a_spreadsheet_reads_the_same(twice_traced):
         b'"x","y"\n"101,5","51,25"\n"301","52,5"',
         b"# traced on 1.2.2024\n  1.015e+02   5.125e+01\n  3.01e+02   5.25e+01\n",
         b"Y (px)|X (px)\n51.25|101.5\n52.5|301\n",
+        b"x,y,my note\n101.5,51.25,checked\n301,52.5,fine\n",
+        b"Column Row\n101.5 51.25\n301 52.5\n",
         b" ,Area,X,Y\n1,0,101.5,51.25\n2,0,301,52.5\n",
         "x\ty\n101,5\t51,25\n301\t52,5\n".encode("utf-16"),
     ],
@@ -90,6 +92,7 @@ def test_the_clinical_download_reads_as_it_unpacks(tmp_path):
 @pytest.mark.parametrize(
     ("file", "text", "message"),
     [
+        ("LIMA-Profiles/Manual-A1/a-LI.txt", "x,y\nn/a,2\n3,4\n5,6\n", "Line 2 of"),
         ("CF/a_CF.txt", "0", "one positive number"),
         ("CF/a_CF.txt", "0.06 0.05", "a_CF.txt must hold one positive number"),
         ("LIMA-Profiles/Manual-A1/a-LI.txt", "x y\n1 2\n3 four\n", "Line 3 of .*a-LI.txt is not a row of numbers"),
