@@ -11,7 +11,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageFile, ImageOps, ImageSequence
+from PIL import ExifTags, Image, ImageFile, ImageOps, ImageSequence
 
 from CIMTAnalysisLib.clip.folders import numbered_pictures
 from CIMTAnalysisLib.clip.grey import Frame, gather_grey, to_rgb
@@ -25,12 +25,14 @@ def read(path: Path) -> Clip:
     files = numbered_pictures(path) if path.is_dir() else [path]
     with _open(files[0]) as first:
         # Only a TIFF's pages are frames: the further pictures of a JPEG are previews.
-        size_px, grey = first.size, first.mode in _GREY_MODES
+        size_px, grey, pixel_aspect = first.size, first.mode in _GREY_MODES, _pixel_aspect(first)
         pages = _full_pages(first) if first.format == "TIFF" and not path.is_dir() else [0]
     count = len(files) * len(pages)
     check_limits(count, size_px)
     decode = _TiffPages(path, pages) if len(pages) > 1 else lambda index: _decode_file(files[index])
-    return Clip(gather_grey(count, decode), colour=None if grey else partial(_colour, decode))
+    return Clip(
+        gather_grey(count, decode), colour=None if grey else partial(_colour, decode), pixel_aspect=pixel_aspect
+    )
 
 
 class _TiffPages:
@@ -55,6 +57,16 @@ def _open(path: Path) -> Iterator[ImageFile.ImageFile]:
             yield picture
     except Image.DecompressionBombError:
         raise too_large(f"the limit is {MAX_SIDE_PX} pixels per side") from None
+
+
+def _pixel_aspect(picture: Image.Image) -> float | None:
+    """A print resolution is no calibration, but one that differs between the axes says that the pixels are oblong."""
+    keys = ("dpi", "aspect", "jfif_density", "resolution")
+    across, down = next((map(float, picture.info[key]) for key in keys if key in picture.info), (0.0, 0.0))
+    if not (across > 0 and down > 0) or across == down:
+        return None
+    is_turned = picture.getexif().get(ExifTags.Base.Orientation, 1) > 4
+    return across / down if is_turned else down / across
 
 
 def _full_pages(tiff: Image.Image) -> list[int]:

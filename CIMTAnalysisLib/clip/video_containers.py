@@ -145,7 +145,7 @@ CONTAINERS = {
     "MKV, WebM": Container(rb"\x1a\x45\xdf\xa3", _matroska_is_complete),
     "MPG, VOB": Container(rb"\x00\x00\x01\xba", lambda file: _walk(file, _program_stream_length)),
     "TS, MTS": Container(
-        rb"(G[\x00\x1f\x40\x41].{186}){2}G|(.{4}G[\x00\x1f\x40\x41].{186}){2}.{4}G", _transport_stream_is_complete
+        rb"(G[\x00-\x1f\x40-\x5f].{186}){2}G|(.{4}G[\x00-\x1f\x40-\x5f].{186}){2}.{4}G", _transport_stream_is_complete
     ),
     "FLV": Container(rb"FLV\x01", lambda file: _walk(file, _flash_length)),
     "Ogg": Container(rb"OggS\x00", lambda file: _walk(file, _ogg_length)),

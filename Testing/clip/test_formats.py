@@ -91,6 +91,13 @@ def test_a_picture_stored_on_its_side_is_turned_upright(tmp_path, name):
     assert np.array_equal(read_clip(tmp_path / name).frames, [frame])
 
 
+@pytest.mark.parametrize("name", ["still.png", "still.tif", "still.jpg", "still.bmp"])
+def test_a_resolution_that_differs_between_the_axes_gives_the_pixels_shape(tmp_path, name):
+    Image.fromarray(smooth_frames()[0]).save(tmp_path / name, dpi=(200, 250))
+    clip = read_clip(tmp_path / name)
+    assert (clip.pixel_aspect, clip.spacing_mm) == (pytest.approx(1.25, abs=0.001), None)
+
+
 def test_a_tiffs_thumbnail_is_no_frame(tmp_path):
     picture = Image.fromarray(smooth_frames()[0])
     picture.save(tmp_path / "still.tif", save_all=True, append_images=[picture.reduce(4)])
