@@ -7,6 +7,7 @@ Examples
 >>> print(result.status, result.imt_mean_mm)
 """
 
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -23,6 +24,8 @@ _EXPORTS = {
     "Result": "pipeline",
     "Status": "pipeline",
     "analyze": "pipeline",
+    "overlay": "report.notebook",
+    "to_rows": "report.notebook",
 }
 __all__ = list(_EXPORTS)
 
@@ -36,3 +39,16 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return [*__all__, "__version__"]
+
+
+def _show_overlays_in_notebooks() -> None:
+    """A `Result` cannot draw itself, since the pipeline lies below the report. So IPython is told how to draw one."""
+    if shell := "IPython" in sys.modules and sys.modules["IPython"].get_ipython():
+        shell.display_formatter.formatters["text/html"].for_type_by_name(
+            f"{__name__}.pipeline.result",
+            "Result",
+            lambda result: import_module(f"{__name__}.report.notebook").result_html(result),
+        )
+
+
+_show_overlays_in_notebooks()

@@ -9,5 +9,7 @@ from CIMTAnalysisLib.pipeline import Protocol as Protocol
 from CIMTAnalysisLib.pipeline import Result as Result
 from CIMTAnalysisLib.pipeline import Status as Status
 from CIMTAnalysisLib.pipeline import analyze as analyze
+from CIMTAnalysisLib.report.notebook import overlay as overlay
+from CIMTAnalysisLib.report.notebook import to_rows as to_rows
 
 __version__: str

@@ -2,7 +2,7 @@
 
 from CIMTAnalysisLib.report.files import result_json, write_atomically, write_csv
 from CIMTAnalysisLib.report.folder import write_results
-from CIMTAnalysisLib.report.overlay import crop_to_vessel, draw_overlay, encode_picture
+from CIMTAnalysisLib.report.overlay import crop_to_vessel, draw_overlay, encode_picture, overlay_frame
 from CIMTAnalysisLib.report.rows import (
     BEAT_COLUMNS,
     CLIP_COLUMNS,
@@ -27,6 +27,7 @@ __all__ = [
     "draw_overlay",
     "encode_picture",
     "frame_rows",
+    "overlay_frame",
     "result_json",
     "tracked_rows",
     "write_atomically",

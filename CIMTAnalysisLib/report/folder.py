@@ -14,19 +14,14 @@ from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import Result
 from CIMTAnalysisLib.pipeline.result import FORMAT_VERSION
 from CIMTAnalysisLib.records import check_format_version
-from CIMTAnalysisLib.report import rows
 from CIMTAnalysisLib.report.files import WAIT_S, locked, result_json, write_atomically, write_csv
 from CIMTAnalysisLib.report.overlay import draw_overlay, encode_picture
+from CIMTAnalysisLib.report.rows import TABLES
 
 INDEX_FILE, LOCK_FILE = ".cimt-results", ".cimt-results.lock"
 # Leaves room for a number and an ending within the 255 bytes of a file's name.
 MAX_NAME_LETTERS = 50
-_TABLES = {
-    "clips.csv": (rows.CLIP_COLUMNS, lambda result: [rows.clip_row(result)]),
-    "frames.csv": (rows.FRAME_COLUMNS, rows.frame_rows),
-    "beats.csv": (rows.BEAT_COLUMNS, rows.beat_rows),
-    "tracked_frames.csv": (rows.TRACKED_COLUMNS, rows.tracked_rows),
-}
+_TABLES = {f"{name}.csv": table for name, table in TABLES.items()}
 _ALWAYS_WRITTEN = ("clips.csv", "frames.csv")
 
 
@@ -38,10 +33,11 @@ class _StoredResult:
     digest: str | None
     corrected: bool
     overlays: list[str]
+    site: str = "cca far"
 
     def gives_way_to(self, other: "_StoredResult") -> bool:
-        """A new result replaces the same clip's earlier one, unless a reader's correction would be lost."""
-        same_clip = self.source == other.source and self.digest in (None, other.digest)
+        """A new result replaces the earlier one of its clip and site, unless a reader's correction would be lost."""
+        same_clip = (self.source, self.site) == (other.source, other.site) and self.digest in (None, other.digest)
         return same_clip and (other.corrected or not self.corrected)
 
 
@@ -74,13 +70,13 @@ def _locked(folder: Path) -> AbstractContextManager[None]:
 def _add(folder: Path, index: dict[str, _StoredResult], result: Result, clip: Clip | None) -> list[Path]:
     """Write one result's files and enter them in the index."""
     digest = None if clip is None else hashlib.sha256(clip.frames[0].tobytes()).hexdigest()[:16]
-    entry = _StoredResult(result.source, digest, result.corrected, [])
+    entry = _StoredResult(result.source, digest, result.corrected, [], f"{result.segment} {result.wall}")
     name = _free_name(folder, index, entry)
     files = {f"{name}.json": f"{result_json(result)}\n".encode()}
     if clip is not None and result.spacing_mm is not None:
         for frame in result.frames:
             entry.overlays.append(f"{name}-frame-{frame.index:04d}.png")
-            files[entry.overlays[-1]] = encode_picture(draw_overlay(clip, frame, result.spacing_mm))
+            files[entry.overlays[-1]] = encode_picture(draw_overlay(clip, result, frame))
     for file, content in files.items():
         write_atomically(folder / file, content)
     for stale in set(index[name].overlays if name in index else ()) - set(files):

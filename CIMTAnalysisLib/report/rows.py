@@ -1,5 +1,6 @@
 """Results as table rows. The columns follow the dataclasses' fields, so a new value reaches the tables by itself."""
 
+from collections.abc import Callable
 from dataclasses import fields
 from typing import Any, get_origin
 
@@ -10,6 +11,7 @@ Row = dict[str, Any]
 _SPREAD = {
     "spacing_mm": ("spacing_x_mm", "spacing_y_mm"),
     "bulb_px": ("bulb_x_px", "bulb_y_px"),
+    "divider_px": ("divider_x_px", "divider_y_px"),
     "roi_px": ("roi_left_px", "roi_top_px", "roi_right_px", "roi_bottom_px"),
 }
 _JOINED = ("reasons", "reason_codes", "notes", "diameter_reasons", "diameter_reason_codes")
@@ -47,6 +49,15 @@ def beat_rows(result: Result) -> list[Row]:
 
 def tracked_rows(result: Result) -> list[Row]:
     return [_row(result, frame, TRACKED_COLUMNS) for frame in result.tracked_frames]
+
+
+TABLES: dict[str, tuple[tuple[str, ...], Callable[[Result], list[Row]]]] = {
+    "clips": (CLIP_COLUMNS, lambda result: [clip_row(result)]),
+    "frames": (FRAME_COLUMNS, frame_rows),
+    "beats": (BEAT_COLUMNS, beat_rows),
+    "tracked_frames": (TRACKED_COLUMNS, tracked_rows),
+}
+"""Each table's columns, and the function that gives a result's rows in it."""
 
 
 def _row(result: Result, record: object, columns: tuple[str, ...]) -> Row:

@@ -148,7 +148,7 @@ def test_a_planted_name_reaches_no_output(call, sample, tmp_path):
     assert not any(b"ZEBEDEE" in file.read_bytes() for file in (tmp_path / "out").iterdir())
     # The picture is the same as one drawn from the frame before the name was burned in.
     result = cimt.Result.from_dict(json.loads((tmp_path / "out/scan.json").read_bytes()))
-    nameless = draw_overlay(cimt.Clip(frame[None]), result.frames[0], result.spacing_mm)
+    nameless = draw_overlay(cimt.Clip(frame[None]), result, result.frames[0])
     assert np.array_equal(cv2.imread(str(tmp_path / "out/scan-frame-0000.png"))[..., ::-1], nameless)
 
 

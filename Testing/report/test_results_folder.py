@@ -3,42 +3,16 @@
 import csv
 import json
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from threading import Barrier
 
-import cv2
-import numpy as np
 import pytest
+from support.results import measured, plain_clip, traced
 
-from CIMTAnalysisLib.clip import Clip, Region
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.pipeline import Beat, FrameResult, Result, Status, TrackedFrame
-from CIMTAnalysisLib.report import crop_to_vessel, draw_overlay, result_json, write_csv, write_results
+from CIMTAnalysisLib.pipeline import Beat, Result, Segment, Status, TrackedFrame, Wall
+from CIMTAnalysisLib.report import result_json, write_csv, write_results
 from CIMTAnalysisLib.report.files import as_text, from_text
 from CIMTAnalysisLib.report.folder import INDEX_FILE
-from CIMTAnalysisLib.report.overlay import CAPTION_PX, LI_COLOUR, MA_COLOUR
-
-SPACING_MM = (0.06, 0.06)
-TISSUE = 60
-
-
-def traced(index=1, y=200.0, slope=0.0, **values):
-    """A wall 10 pixels thick, from column 200 to column 366."""
-    x = np.linspace(200, 366, 60)
-    li, ma = (tuple(zip(x.tolist(), (y + slope * (x - 200) + depth).tolist(), strict=True)) for depth in (0, 10))
-    numbers = (0.6, 0.6, 0.6, 0.6, 0.0, 10.0, 0.9)
-    return replace(
-        FrameResult(index, None, (200, 150, 366, 250), li, ma, (0.6,) * 60, (True,) * 60, *numbers), **values
-    )
-
-
-def measured(source="clip.dcm", **values):
-    result = Result(source, Status.MEASURED, spacing_mm=SPACING_MM, imt_mean_mm=0.6, frames=(traced(),))
-    return replace(result, **values)
-
-
-def plain_clip(level=TISSUE, **values):
-    return Clip(np.full((3, 400, 600), level, np.uint8), **values)
 
 
 def table(path):
@@ -91,6 +65,13 @@ def test_measuring_again_replaces_a_result_but_never_a_correction(tmp_path):
     assert [row["imt_mean_mm"] for row in table(tmp_path / "clips.csv")] == ["0.7", "0.6"]
 
 
+def test_each_site_of_a_clip_keeps_its_own_result(tmp_path):
+    for site in ({}, {"wall": Wall.NEAR}, {"segment": Segment.BULB}, {"wall": Wall.NEAR, "imt_mean_mm": 0.7}):
+        write_results(tmp_path, [(measured(**site), plain_clip())])
+    rows = [(row["segment"], row["wall"], row["imt_mean_mm"]) for row in table(tmp_path / "clips.csv")]
+    assert rows == [("cca", "far", "0.6"), ("cca", "near", "0.7"), ("bulb", "far", "0.6")]
+
+
 @pytest.mark.parametrize(
     ("name", "content", "words"),
     [("clips.csv", "a,b", "would be overwritten"), (INDEX_FILE, '{"format_version": 99}', "newer")],
@@ -134,54 +115,3 @@ def test_text_stays_text_in_a_spreadsheet(tmp_path):
     assert [row["text"] for row in rows] == [f"'{text}" for text in texts[:6]] + texts[6:]
     assert {row["number"] for row in rows} == {"-0.5"}
     assert [from_text(as_text(text)) for text in texts] == texts
-
-
-@pytest.mark.parametrize("spacing_mm", [(0.06, 0.06), (0.09, 0.045)])
-def test_an_overlay_has_square_millimetres_and_its_curves_lie_on_their_pixels(spacing_mm):
-    clip = plain_clip()
-    clip.frames[1, 205] = 255
-    picture = draw_overlay(clip, traced(), spacing_mm)[:-CAPTION_PX].astype(int)
-    rows = np.arange(len(picture))
-    tint = picture[..., 2] - picture[..., 0]
-    assert LI_COLOUR[2] > LI_COLOUR[0] and MA_COLOUR[2] < MA_COLOUR[0]
-    li_row, ma_row = (np.average(rows, weights=np.maximum(sign * tint[:, 450], 0)) for sign in (1, -1))
-    length_px = np.count_nonzero((tint > 30).any(axis=0))
-    assert length_px / (ma_row - li_row) == pytest.approx(166 * spacing_mm[0] / (10 * spacing_mm[1]), rel=0.03)
-    assert picture[:, 5, 1].argmax() == pytest.approx((li_row + ma_row) / 2, abs=1)
-    assert length_px > 3 * 166
-
-
-@pytest.mark.parametrize(
-    ("frame", "spacing_mm", "regions"),
-    [
-        (traced(y=170, interadventitial_diameter_mm=7.2), SPACING_MM, ()),
-        (traced(y=130, slope=0.5, bulb_px=(160.0, 112.0)), SPACING_MM, (Region(0, 40, 600, 400, SPACING_MM),)),
-        (traced(), (0.006, 0.006), ()),
-    ],
-)
-def test_nothing_from_the_screens_margins_reaches_an_overlay(frame, spacing_mm, regions):
-    blank, named = plain_clip(regions=regions), plain_clip(regions=regions)
-    named.frames[:, :40] = named.frames[:, 360:] = named.frames[:, :, :90] = named.frames[:, :, 480:] = 255
-    assert np.array_equal(draw_overlay(named, frame, spacing_mm), draw_overlay(blank, frame, spacing_mm))
-    crop, (x, y) = crop_to_vessel(named, frame, spacing_mm)
-    assert all(crop[round(row) - y, round(column) - x] == TISSUE for column, row in frame.li_px + frame.ma_px)
-
-
-def test_text_in_the_corner_beside_a_tilted_vessel_is_blacked_out():
-    clip = plain_clip()
-    clip.frames[:, 130:170, 330:390] = 255
-    crop, (x, y) = crop_to_vessel(clip, traced(slope=0.55), SPACING_MM)
-    assert y < 150 and x + crop.shape[1] > 390
-    assert crop.max() == TISSUE
-
-
-@pytest.mark.parametrize("slope", [0.0, 0.3])
-@pytest.mark.parametrize("baseline_px", [-40, -10, 34])
-def test_a_name_typed_beside_the_wall_is_erased_and_the_wall_is_not(slope, baseline_px):
-    clip, frame = plain_clip(), traced(slope=slope)
-    baseline_px += 200 + round(slope * (90 if baseline_px > 0 else 30))
-    cv2.putText(clip.frames[1], "DOE 4711", (230, baseline_px), cv2.FONT_HERSHEY_SIMPLEX, 0.4, 255)
-    clip.frames[1, 205, 202] = 254
-    crop, (x, y) = crop_to_vessel(clip, frame, SPACING_MM)
-    assert np.count_nonzero(clip.frames[1, y : y + crop.shape[0], x : x + crop.shape[1]] > TISSUE) > 80
-    assert np.argwhere(crop > TISSUE).tolist() == [[205 - y, 202 - x]]

@@ -10,7 +10,7 @@ from CIMTAnalysisLib.clip import Clip
 from CIMTAnalysisLib.cohort.storage.fingerprints import Fingerprint
 from CIMTAnalysisLib.pipeline import Options, Result
 from CIMTAnalysisLib.records import Record
-from CIMTAnalysisLib.report import draw_overlay, encode_picture, result_json
+from CIMTAnalysisLib.report import draw_overlay, encode_picture, overlay_frame, result_json
 
 OVERLAY_WIDTH_PX = 600
 _INVISIBLE_PX = 0.02
@@ -60,8 +60,7 @@ def overlay_of(clip: Clip, result: Result) -> bytes | None:
     """A JPEG of the least certain frame."""
     if not result.frames or result.spacing_mm is None:
         return None
-    worst = min(result.frames, key=lambda frame: frame.quality)
-    return encode_picture(draw_overlay(clip, worst, result.spacing_mm, OVERLAY_WIDTH_PX), ".jpg")
+    return encode_picture(draw_overlay(clip, result, overlay_frame(result), OVERLAY_WIDTH_PX), ".jpg")
 
 
 def same_contours(first: Result, second: Result) -> bool:
