@@ -12,7 +12,7 @@ from CIMTAnalysisLib.clip.dicom_file import PixelData, fragments, frame_extents,
 from CIMTAnalysisLib.clip.dicom_header import header_of
 from CIMTAnalysisLib.clip.dicom_pixels import GREY_MODELS, FrameDecoder, check_supported
 from CIMTAnalysisLib.clip.grey import gather_grey
-from CIMTAnalysisLib.clip.limits import check_limits, refusing_damage
+from CIMTAnalysisLib.clip.limits import check_limits, damaged, refusing_damage
 from CIMTAnalysisLib.clip.model import Clip, Header, Picture
 from CIMTAnalysisLib.clip.video import read_video_bytes
 from CIMTAnalysisLib.errors import CimtError
@@ -66,7 +66,10 @@ def _grey_frames(tags: Dataset, decoder: FrameDecoder, count: int) -> Picture:
 def _read_embedded_video(tags: Dataset, pixels: PixelData) -> Clip:
     """The fragments, joined, are an ordinary video. The header's times come first, since a video's are for playing."""
     _check_limits(tags, stated_frame_count(tags))
-    decoded = read_video_bytes(pixels.joined(fragments(pixels)[0]))
+    extents, is_complete = fragments(pixels)
+    if not is_complete:
+        raise damaged("the video is cut off")
+    decoded = read_video_bytes(pixels.joined(extents))
     clip = header_of(tags, decoded.frame_count, decoded.frames[0]).clip(decoded.frames, colour=decoded.colour)
     times_s = decoded.frame_times_s if clip.frame_times_s is None else clip.frame_times_s
     return replace(

@@ -26,8 +26,8 @@ Extent = tuple[int, int]
 PIXEL_DATA_TAG = 0x7FE00010
 UNDEFINED_LENGTH = 0xFFFFFFFF
 ITEM, END_OF_ITEMS = b"\xfe\xff\x00\xe0", b"\xfe\xff\xdd\xe0"
-# How a frame begins in JPEG or JPEG-LS, in JPEG 2000 and in JPEG XL; the last two with or without their containers.
-FRAME_STARTS = (b"\xff\xd8\xff", b"\xff\x4f\xff\x51", b"\xff\x0a", b"\x00\x00\x00\x0cjP", b"\x00\x00\x00\x0cJX")
+DEFLATED_FRAMES, UNCOMPRESSED_FRAMES = "1.2.840.10008.1.2.8.1", "1.2.840.10008.1.2.1.98"
+ONE_FRAGMENT_PER_FRAME = (uid.RLELossless, DEFLATED_FRAMES, UNCOMPRESSED_FRAMES)
 INFLATE_BYTES = 2**18
 
 
@@ -42,7 +42,8 @@ class PixelData:
 
     @property
     def is_encapsulated(self) -> bool:
-        return self.length == UNDEFINED_LENGTH
+        """Against the standard, some programs give compressed pixel data a length."""
+        return self.length == UNDEFINED_LENGTH or self.read(self.offset, 4) == ITEM
 
     def joined(self, extents: list[Extent]) -> bytes:
         return b"".join(self.read(*extent) for extent in extents)
@@ -108,10 +109,12 @@ def frame_extents(tags: Dataset, pixels: PixelData) -> list[list[Extent]]:
     if not pixels.is_encapsulated:
         return [[extent] for extent in _uncompressed_frames(tags, pixels, stated)]
     extents, is_complete = fragments(pixels)
-    # The offset table is optional and often wrong, so where frames span fragments they are told by how they begin.
-    starts = [at for at, (offset, _) in enumerate(extents) if pixels.read(offset, 6).startswith(FRAME_STARTS)]
-    if len(extents) == stated or starts[:1] != [0]:
-        starts = list(range(len(extents)))
+    # The offset table is optional and often wrong, so where frames span fragments they are told by how they begin:
+    # with the same marker as the first.
+    starts = list(range(len(extents)))
+    if len(extents) != stated and tags.file_meta.TransferSyntaxUID not in ONE_FRAGMENT_PER_FRAME:
+        marks = [pixels.read(offset, 3) for offset, _ in extents]
+        starts = [at for at, mark in enumerate(marks) if mark == marks[0]]
     if len(starts) < stated and not is_complete:
         raise damaged(f"it ends after {len(starts)} of its {stated} frames")
     return [extents[start:end] for start, end in zip(starts, [*starts[1:], None], strict=True)]
@@ -124,8 +127,8 @@ def fragments(pixels: PixelData) -> tuple[list[Extent], bool]:
         (length,) = struct.unpack("<4xI", start)
         extents.append((position + 8, length))
         position += 8 + length
-    is_complete = start.startswith(END_OF_ITEMS)
-    if not is_complete and (start or not pixels.read(position - 1, 1)):
+    is_complete = start.startswith(END_OF_ITEMS) or position == pixels.offset + pixels.length
+    if (start and not is_complete) or not pixels.read(position - 1, 1):
         raise damaged("it ends in the middle of a frame")
     return extents[1:], is_complete  # The first item is the offset table.
 

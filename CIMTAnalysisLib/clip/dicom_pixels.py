@@ -11,15 +11,13 @@ from PIL.JpegImagePlugin import JpegImageFile
 from pydicom import Dataset, uid
 from pydicom.pixels import apply_color_lut, as_pixel_options, get_decoder
 
-from CIMTAnalysisLib.clip.dicom_file import Extent, PixelData, is_subsampled
+from CIMTAnalysisLib.clip.dicom_file import DEFLATED_FRAMES, UNCOMPRESSED_FRAMES, Extent, PixelData, is_subsampled
 from CIMTAnalysisLib.clip.grey import Frame, to_grey, to_rgb
 from CIMTAnalysisLib.clip.limits import damaged, refusing_damage
 from CIMTAnalysisLib.clip.model import Picture
 from CIMTAnalysisLib.errors import CimtError
 
 JPEG_XL = tuple(f"1.2.840.10008.1.2.4.{number}" for number in (110, 111, 112))
-DEFLATED_FRAMES = "1.2.840.10008.1.2.8.1"
-UNCOMPRESSED_FRAMES = "1.2.840.10008.1.2.1.98"
 CODECS: dict[Any, str] = {
     **dict.fromkeys((*uid.UncompressedTransferSyntaxes, UNCOMPRESSED_FRAMES, DEFLATED_FRAMES), "none"),
     **dict.fromkeys(uid.JPEGTransferSyntaxes, "jpeg8"),

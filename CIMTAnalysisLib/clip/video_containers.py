@@ -140,7 +140,8 @@ class Container(NamedTuple):
 
 CONTAINERS = {
     "AVI": Container(rb"RIFF.{4}AVI ", _avi_is_complete),
-    "MP4, MOV": Container(rb".{4}(ftyp|styp|moov|mdat|wide|free|skip|pnot)", _mp4_is_complete),
+    # HEIC and AVIF photographs are built of the same boxes.
+    "MP4, MOV": Container(rb".{4}(ftyp(?!hei|mif1|avif)|styp|moov|mdat|wide|free|skip|pnot)", _mp4_is_complete),
     "WMV": Container(re.escape(_ASF_HEADER), lambda file: _walk(file, _asf_length)),
     "MKV, WebM": Container(rb"\x1a\x45\xdf\xa3", _matroska_is_complete),
     "MPG, VOB": Container(rb"\x00\x00\x01\xba", lambda file: _walk(file, _program_stream_length)),

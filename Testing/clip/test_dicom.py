@@ -142,10 +142,18 @@ def test_twelve_bit_jpeg_is_read():
     assert clip.frames.max() > 127 > clip.frames.mean()
 
 
-def test_frames_split_into_fragments_without_an_offset_table_are_joined(write):
-    whole = read_clip(path := write()).frames
+@pytest.mark.parametrize("name", ["jpeg.dcm", "jpegls.dcm", "jpeg2000.dcm"])
+def test_frames_split_into_fragments_without_an_offset_table_are_joined(tmp_path, name):
+    whole = read_clip(path := WRITERS[name](tmp_path / name, smooth_frames())).frames
     frames = list(generate_frames(pydicom.dcmread(path).PixelData, number_of_frames=6))
     edit_dicom(path, PixelData=encapsulate(frames, fragments_per_frame=3, has_bot=False))
+    assert np.array_equal(read_clip(path).frames, whole)
+
+
+def test_compressed_pixel_data_with_a_length_in_place_of_an_end_mark_are_read(write):
+    whole = read_clip(path := write(tags={"NumberOfFrames": 7})).frames
+    head, _, items = path.read_bytes()[:-8].partition(b"OB\x00\x00\xff\xff\xff\xff")
+    path.write_bytes(head + b"OB\x00\x00" + len(items).to_bytes(4, "little") + items)
     assert np.array_equal(read_clip(path).frames, whole)
 
 
