@@ -24,8 +24,8 @@ MIN_ELONGATION = 1.6
 MIN_DIAMETER_MM = 2.5
 MIN_APART_MM = 6.0
 """A vessel that lies closer to the artery than this is a branch or the vein, and not another scan's artery."""
-MIN_SECOND_ARTERY = 0.9
-"""The network gives a second scan's artery about 0.97, and deep muscle that looks like a vessel 0.6 to 0.8."""
+MIN_SECOND_LENGTH, MIN_SECOND_PROBABILITY = 0.7, 0.9
+"""A second artery is nearly as long as the first, or the network is sure of it. Muscle can pass for a short one."""
 WALL_SEARCH_MM = 1.5
 WALL_SMOOTHING_MM = 0.9
 MIN_BULB_MM = 2.4
@@ -53,7 +53,7 @@ def find_artery(picture: Picture, region: Region, networks: Networks) -> Artery 
     maps = overview_maps(overview, networks)
     inside = (overview.x_px >= region.x0) & (overview.x_px <= region.x1 - 1)
     vessel, runner_up = _surest_vessels(maps[Channel.VESSEL] * inside)
-    second_artery = _lies_apart(runner_up, vessel) and bool(maps[Channel.VESSEL][runner_up].mean() > MIN_SECOND_ARTERY)
+    second_artery = _lies_apart(runner_up, vessel) and _is_convincing(maps[Channel.VESSEL], runner_up, vessel)
     stretches = runs(vessel.sum(axis=0) * ROW_MM >= MIN_DIAMETER_MM)
     columns = max(stretches, key=lambda run: run.stop - run.start, default=slice(0, 0))
     whole_maps = maps
@@ -120,6 +120,11 @@ def _surest_vessels(probability: NDArray) -> tuple[NDArray[np.bool_], NDArray[np
     mass = np.bincount(parts.ravel(), (mask * probability**4).ravel(), minlength=2)
     first, second = ((parts == part) & (mask > 0) for part in np.argsort(-mass, kind="stable")[:2])
     return first, second
+
+
+def _is_convincing(probability: NDArray, other: NDArray[np.bool_], vessel: NDArray[np.bool_]) -> bool:
+    as_long = other.any(axis=0).sum() > MIN_SECOND_LENGTH * vessel.any(axis=0).sum()
+    return bool(as_long or probability[other].mean() > MIN_SECOND_PROBABILITY)
 
 
 def _lies_apart(other: NDArray[np.bool_], vessel: NDArray[np.bool_]) -> bool:

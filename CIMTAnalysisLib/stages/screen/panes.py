@@ -13,6 +13,8 @@ STEP_MM = 0.15
 LAG_COLUMNS = 3
 """Columns this far apart still show the same layers, since the beam is wider. Those of two scans do not."""
 MIN_CORRELATION = 0.22
+MIN_SHARE_OF_USUAL = 0.4
+"""Two scans of a neck have somewhat similar layers, so a seam is also where the correlation falls this far."""
 NOISE_GREY = 0.3
 MIN_PANE_MM = 10.0
 
@@ -30,7 +32,8 @@ def find_panes(picture: Picture, region: Region) -> tuple[Region, ...]:
     energy = (layers**2).mean(axis=0) + NOISE_GREY**2
     correlation = (left * right).mean(axis=0) / np.maximum(energy[:-LAG_COLUMNS], energy[LAG_COLUMNS:])
     # A thin line that is drawn over the tissue spoils single columns. A seam spoils all that straddle it.
-    joined = median_filter(correlation, 3) > MIN_CORRELATION
+    usual = median_filter(correlation, round(MIN_PANE_MM / 2 / STEP_MM))
+    joined = median_filter(correlation, 3) > np.maximum(MIN_CORRELATION, MIN_SHARE_OF_USUAL * usual)
     to_px = crop.shape[1] / size[0]
     return tuple(
         replace(region, x0=region.x0 + round(run.start * to_px), x1=region.x0 + round((run.stop + LAG_COLUMNS) * to_px))
