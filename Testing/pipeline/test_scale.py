@@ -8,7 +8,7 @@ import pytest
 from support.wrong_scales import calibrated, changing_depth, enlarged, with_zoom_inset
 
 import CIMTAnalysisLib as cimt
-from CIMTAnalysisLib.clip import Clip
+from CIMTAnalysisLib.clip import Clip, Region
 from CIMTAnalysisLib.simulation import simulate_clip
 
 SPACING = 0.06
@@ -87,6 +87,14 @@ def test_after_a_change_of_depth_the_part_that_the_header_describes_is_measured(
     assert result.imt_mean_mm == pytest.approx(right.imt_mean_mm, abs=0.04)
     assert any("picture changes" in note for note in result.notes)
     assert len({frame.index < 12 for frame in result.tracked_frames}) == 1
+
+
+def test_a_ruler_outside_a_zoom_inset_checks_the_region_around_it(picture):
+    frame = picture.copy()
+    frame[100:460, 120:700] = screen(spacing_mm=(0.045, 0.045))[80:440, 120:700]
+    regions = Region(120, 100, 700, 460, (0.045, 0.045)), Region(700, 0, 800, 600, (SPACING, SPACING))
+    result = cimt.analyze(Clip(frame[None], regions=regions))
+    assert (result.status, result.spacing_mm) == ("measured", (0.045, 0.045))
 
 
 def test_the_ruler_calibrates_the_part_that_is_measured(picture):

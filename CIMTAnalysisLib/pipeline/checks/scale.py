@@ -43,7 +43,7 @@ def header_doubts(clip: Clip, used: Region) -> Iterator[Finding]:
 def ruler_doubts(on_frames: Sequence[Sequence[Ruler]], used: Region, calibration: Calibration) -> Iterator[Finding]:
     """Where the rulers on the measured frames contradict the spacing. One finding stands for all the frames."""
     for rulers in on_frames:
-        beside = [ruler for ruler in rulers if _stands_beside(ruler, used)]
+        beside = [ruler for ruler in rulers if _belongs_to(ruler, used, calibration.regions)]
         wrong = [ruler for ruler in beside if not agrees(ruler, used.spacing_mm, calibration.tick_mm)]
         # A header says which scale holds where. Without one, a second scale on the screen could be the artery's.
         if not wrong or (len(wrong) < len(beside) and calibration.source is SpacingSource.HEADER):
@@ -61,10 +61,15 @@ def ruler_doubts(on_frames: Sequence[Sequence[Ruler]], used: Region, calibration
         return
 
 
-def _stands_beside(ruler: Ruler, region: Region) -> bool:
-    """A scale that lies wholly above or below the scan belongs to something else, such as a Doppler spectrum."""
-    rows = [y for _, y in ruler.ticks_px]
-    return not ruler.is_vertical or (min(rows) < region.y1 and max(rows) > region.y0)
+def _belongs_to(ruler: Ruler, used: Region, regions: Sequence[Region]) -> bool:
+    x, y = np.transpose(ruler.ticks_px)
+    # A scale that lies wholly above or below the scan belongs to something else, such as a Doppler spectrum.
+    if ruler.is_vertical and (y.min() >= used.y1 or y.max() <= used.y0):
+        return False
+    # A ruler outside a zoom inset shows the scale of the picture around the inset.
+    is_inside = used.x0 <= np.median(x) < used.x1 and used.y0 <= np.median(y) < used.y1
+    others_mm = {region.spacing_mm for region in regions} - {used.spacing_mm}
+    return is_inside or not any(agrees(ruler, spacing_mm) for spacing_mm in others_mm)
 
 
 def plausible_tick_lengths(
