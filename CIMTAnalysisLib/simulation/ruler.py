@@ -24,6 +24,8 @@ class TickShape(Enum):
     DIAMOND = auto()
     RING = auto()
     CROSS = auto()
+    SQUARE = auto()
+    ARROWHEAD = auto()
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,6 @@ DEVELOPMENT_STYLES = {
     "dots and diamonds": RulerStyle(TickShape.DOT, TickShape.DIAMOND),
     "dots over tissue": RulerStyle(TickShape.DOT, TickShape.DOT, is_over_tissue=True),
     "dashes along the bottom": RulerStyle(is_vertical=False),
-}
-LEFT_OUT_STYLES = {
     "centred dashes": RulerStyle(is_centred=True),
     "dashes across a spine": RulerStyle(has_spine=True, is_centred=True),
     "diamonds": RulerStyle(TickShape.DIAMOND, TickShape.DIAMOND),
@@ -57,6 +57,16 @@ LEFT_OUT_STYLES = {
     "dots and crosses": RulerStyle(TickShape.DOT, TickShape.CROSS),
     "outlined over tissue": RulerStyle(is_outlined=True, is_over_tissue=True),
     "dots along the bottom": RulerStyle(TickShape.DOT, TickShape.DOT, is_vertical=False),
+}
+LEFT_OUT_STYLES = {
+    "crosses": RulerStyle(TickShape.CROSS, TickShape.CROSS),
+    "dashes and diamonds": RulerStyle(TickShape.DASH, TickShape.DIAMOND, is_centred=True),
+    "dashes and arrowheads": RulerStyle(TickShape.DASH, TickShape.ARROWHEAD),
+    "squares": RulerStyle(TickShape.SQUARE, TickShape.SQUARE),
+    "squares and dashes over tissue": RulerStyle(TickShape.SQUARE, TickShape.DASH, is_over_tissue=True),
+    "outlined dots over tissue": RulerStyle(TickShape.DOT, TickShape.DIAMOND, is_outlined=True, is_over_tissue=True),
+    "comb over tissue": RulerStyle(has_spine=True, is_over_tissue=True),
+    "comb along the bottom": RulerStyle(has_spine=True, is_vertical=False),
 }
 """Styles for the final score only. Do not tune the ruler search on them."""
 
@@ -136,6 +146,8 @@ def _draw_symbol(ink: Picture, centre: tuple[int, int], shape: TickShape, size: 
         TickShape.DIAMOND: rows + columns <= radius + 1,
         TickShape.RING: np.abs(np.hypot(rows, columns) - max(radius, 2)) < 0.6,
         TickShape.CROSS: (rows * columns == 0) & (rows + columns <= radius + 1),
+        TickShape.SQUARE: np.maximum(rows, columns) <= max(radius - 1, 1),
+        TickShape.ARROWHEAD: (rows + columns <= radius + 1) & (np.arange(9) >= 4),
     }[shape]
     ink[y - 4 : y + 5, x - 4 : x + 5][inside] = grey
 

@@ -60,6 +60,22 @@ def test_ticks_too_fine_to_follow_do_not_leave_the_major_ones_as_the_answer():
     assert spacings(with_ticks(with_ticks(screen(), 660, 5), 660, 25, length=12)) == []
 
 
+def test_every_second_tick_may_have_another_shape():
+    picture = with_ticks(screen(), 660, 110, first=115, length=2)
+    for y in range(60, 520, 110):
+        cv2.drawMarker(picture, (660, y), 220, cv2.MARKER_CROSS, 7)
+    assert spacings(picture) == pytest.approx([55], rel=0.003)
+
+
+def test_unreadable_ticks_between_the_clear_ones_never_give_twice_the_spacing():
+    rings, bright = with_ticks(screen(), 660, 110, first=115, length=2), screen()
+    for y in range(60, 520, 110):
+        cv2.circle(rings, (660, y), 3, 220)
+        bright[y + 40 : y + 70, 150:650] = 200
+    for picture in (rings, with_ticks(bright, 630, 55, grey=200)):
+        assert spacings(picture) in ([], pytest.approx([55], rel=0.003))
+
+
 def test_a_split_screen_has_a_ruler_for_each_scale():
     panes = (40, 370), (420, 750)
     assert spacings(with_ticks(with_ticks(screen(*panes), 390, 80), 770, 52)) == pytest.approx([52, 80], rel=0.003)
@@ -131,6 +147,15 @@ def test_noise_and_blank_pictures_of_any_shape_have_no_ruler(shape):
     rng = np.random.default_rng(0)
     for picture in (rng.integers(256, size=shape), 255 * (rng.random(shape) < 0.002), np.zeros(shape)):
         assert find_ruler(picture.astype(np.uint8)) is None
+
+
+def test_any_crop_of_a_screen_gives_its_ruler_or_none():
+    for seed in range(40):
+        rng = np.random.default_rng([4, seed])
+        made = ruler_screen(rng, DEVELOPMENT_STYLES[rng.choice(list(DEVELOPMENT_STYLES))])
+        top, left, bottom, right = (rng.uniform(0, 0.3, 4) * len(made.picture)).astype(int) + 1
+        read = spacings(made.picture[top:-bottom, left:-right])
+        assert read in ([], pytest.approx([made.tick_px], rel=0.01)), seed
 
 
 def test_every_cyprus_ruler_gives_its_calibration(data):

@@ -1,6 +1,6 @@
 """How often the depth ruler is found, and how exactly, on real screens and on simulated ones.
 
-    CIMT_DATA=DATA python Testing/validation/ruler.py [--count 50] [--seed 7]
+    CIMT_DATA=DATA python Testing/validation/ruler.py [--count 30] [--seed 11]
 
 A ruler is right when its spacing is within 1 % of the truth. Any other ruler that is reported makes a picture wrong.
 """
@@ -17,6 +17,7 @@ import cv2
 import numpy as np
 
 from CIMTAnalysisLib.clip import read_clip
+from CIMTAnalysisLib.pipeline import analyze
 from CIMTAnalysisLib.simulation.ruler import (
     DEVELOPMENT_STYLES,
     LEFT_OUT_STYLES,
@@ -48,10 +49,13 @@ SLANTED = ["dicom/jpeg-lossless.dcm", "dicom/jpegls-frozen-ecg.dcm", "dicom/nega
 """Cardiac sectors with ticks along their slanted edge, which the search does not look for."""
 
 
+def cyprus_spacing_mm(path: Path) -> float:
+    return float((path.parents[1] / "CF" / f"{path.stem}_CF.txt").read_text())
+
+
 def cyprus(data: Path) -> Iterator[RulerScreen]:
     for path in sorted(data.glob("cyprus/images/*")):
-        spacing_mm = float((data / "cyprus" / "CF" / f"{path.stem}_CF.txt").read_text())
-        yield RulerScreen(read_clip(path).frames[0], 5 / spacing_mm)
+        yield RulerScreen(read_clip(path).frames[0], 5 / cyprus_spacing_mm(path))
 
 
 def other_scanners(data: Path) -> Iterator[RulerScreen]:
@@ -98,10 +102,21 @@ def score(name: str, screens: Iterable[RulerScreen]) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
+def compare_cyprus_imt(data: Path) -> None:
+    differences_um = []
+    for path in sorted(data.glob("cyprus/images/*")):
+        by_file, by_ruler = analyze(path, spacing_mm=cyprus_spacing_mm(path)), analyze(path, tick_mm=5)
+        differences_um.append(1000 * abs(by_file.imt_mean_mm - by_ruler.imt_mean_mm))
+    print(
+        f"\nCyprus, IMT by the ruler against the calibration file, {len(differences_um)} pictures: "
+        f"{np.mean(differences_um):.1f} µm apart on average, {max(differences_um):.1f} µm at most"
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=50, help="simulated screens of each style")
-    parser.add_argument("--seed", type=int, default=7)
+    parser.add_argument("--count", type=int, default=30, help="simulated screens of each style")
+    parser.add_argument("--seed", type=int, default=11)
     arguments, data = parser.parse_args(), Path(os.environ["CIMT_DATA"])
     print("| Pictures | Count | Right | Wrong | Largest error | Median CPU time, ms |\n|---|---|---|---|---|---|")
     score("Cyprus", cyprus(data))
@@ -113,7 +128,8 @@ def main() -> None:
     for number, (name, style) in enumerate((DEVELOPMENT_STYLES | LEFT_OUT_STYLES).items()):
         group = "Left out" if name in LEFT_OUT_STYLES else "Development"
         score(f"{group}: {name}", simulated(data, style, arguments.count, [arguments.seed, 1, number]))
-    score("Simulated, without a ruler", simulated(data, None, 6 * arguments.count, [arguments.seed, 0]))
+    score("Simulated, without a ruler", simulated(data, None, 8 * arguments.count, [arguments.seed, 0]))
+    compare_cyprus_imt(data)
 
 
 if __name__ == "__main__":

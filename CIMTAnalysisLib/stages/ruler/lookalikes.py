@@ -51,17 +51,20 @@ def _is_ruler(picture: Picture, column: TickColumn) -> bool:
 def _look_like_ticks(picture: Picture, column: TickColumn) -> bool:
     """Whether the marks have a tick's shape and stand exactly in line."""
     is_ink, x = _ink_around_marks(picture, column)
-    # What most marks have in common is a minor tick, even where every second tick is a major one.
-    usual = is_ink.mean(axis=0) > 0.5
+    across = is_ink[:, _MIDDLE_ROWS].any(axis=1)
+    to_left, to_right = (side.cumprod(axis=1).sum(axis=1) for side in (across[:, :x][:, ::-1], across[:, x + 1 :]))
+    # Every second tick may be a major one of any shape. The shape that counts is that of the smaller ones.
+    is_odd = np.rint((column.rows_px - column.rows_px[0]) / column.tick_px) % 2 == 1
+    kinds = [kind for kind in (is_odd, ~is_odd) if kind.any()]
+    near = slice(max(0, x - 3), x + 4)
+    minors = min((is_ink[kind] for kind in kinds), key=lambda ink: ink[..., near].mean())
+    usual = minors.mean(axis=0) > 0.5
     covered = [run for run in runs(usual.any(axis=0)) if run.start - 1 <= x <= run.stop]
     if not covered:
         return False
     heights = usual[:, covered[0]].sum(axis=0)
-    near = slice(max(0, x - 3), x + 4)
-    height = max(heights.max(), order_statistic(is_ink[..., near].any(axis=2).sum(axis=1), 0.4))
-    differences = order_statistic((is_ink != usual)[..., near].sum(axis=(1, 2)), 0.4)
-    across = is_ink[:, _MIDDLE_ROWS].any(axis=1)
-    to_left, to_right = (side.cumprod(axis=1).sum(axis=1) for side in (across[:, :x][:, ::-1], across[:, x + 1 :]))
+    height = max(heights.max(), order_statistic(minors[..., near].any(axis=2).sum(axis=1), 0.4))
+    differences = order_statistic((minors != usual)[..., near].sum(axis=(1, 2)), 0.4)
 
     are_borders = np.mean(np.maximum(to_left, to_right) >= TICK_LENGTH_PX) > 0.4
     are_upright_dashes = height > min(1.5 * len(heights) + 2, 2 * MARK_REACH_PX + 1)
@@ -70,12 +73,11 @@ def _look_like_ticks(picture: Picture, column: TickColumn) -> bool:
         return False
     if len(is_ink) > _MAX_KNOBS:
         return True
+    are_in_line = sum(_count_in_line(to_left[kind], to_right[kind]) for kind in kinds) >= 0.75 * len(is_ink)
     are_arrowheads = len(is_ink) <= _FEW_TICKS and abs(heights[0] - heights[-1]) >= MARK_REACH_PX
     are_icons = height > _MIN_DIGIT_PX
     are_round = height >= max(_MIN_KNOB_PX, len(heights) - 1)
-    return _are_in_line(to_left, to_right) and not (
-        are_arrowheads or are_icons or _are_knobs(picture, column, are_round)
-    )
+    return are_in_line and not (are_arrowheads or are_icons or _are_knobs(picture, column, are_round))
 
 
 def _ink_around_marks(picture: Picture, column: TickColumn) -> tuple[NDArray[np.bool_], int]:
@@ -88,10 +90,10 @@ def _ink_around_marks(picture: Picture, column: TickColumn) -> tuple[NDArray[np.
     return patches > (0.55 * peaks + 0.45 * backgrounds)[:, None, None], x
 
 
-def _are_in_line(to_left: NDArray[np.int_], to_right: NDArray[np.int_]) -> bool:
-    """Whether most marks share their left end, their right end or, to half a pixel, their middle."""
+def _count_in_line(to_left: NDArray[np.int_], to_right: NDArray[np.int_]) -> int:
+    """How many marks share their left end, their right end or, to half a pixel, their middle."""
     middles = np.convolve(np.bincount(to_left - to_right + TICK_LENGTH_PX), [1, 1])
-    return bool(max(np.bincount(to_left).max(), np.bincount(to_right).max(), middles.max()) >= 0.7 * len(to_left))
+    return int(max(np.bincount(to_left).max(), np.bincount(to_right).max(), middles.max()))
 
 
 def _are_knobs(picture: Picture, column: TickColumn, are_round: bool) -> bool:
@@ -119,14 +121,20 @@ def _is_text(picture: Picture, column: TickColumn) -> bool:
     strip = picture[:, left : column.x_px + _WORD_PX]
     strokes = cv2.morphologyEx(strip, cv2.MORPH_TOPHAT, np.ones((1, 7), np.uint8))
     strokes[strokes < 1.5 * _LINE_GREY] = 0
-    # Ticks that are further apart than lines of text may each have a number, but not a longer word.
-    skipped = _NUMBER_PX if column.tick_px > MAX_LINE_PITCH * len(picture) else MARK_REACH_PX
-    strokes[:, max(0, column.x_px - left - skipped) : column.x_px - left + skipped + 1] = 0
-    # Text that repeats with the marks fills the same four rows at most of them, and leaves the same rows blank.
-    ink = column.around(strokes.sum(axis=1), int(column.tick_px / 2))
-    filled, blank = minimum_filter1d(order_statistic(ink, 0.25), 4).max(), np.sort(order_statistic(ink, 0.7))[1]
-    stroke_grey = order_statistic(column.around(strokes, 2 * MARK_REACH_PX).max(axis=(1, 2)))
-    return bool(filled - blank > 0.7 * max(float(stroke_grey), column.contrast))
+    offsets = np.arange(strokes.shape[1]) + left - column.x_px
+
+    def has_text(columns: NDArray[np.bool_]) -> bool:
+        # Text that repeats with the marks fills the same four rows at most of them, and leaves the same rows blank.
+        around = column.around(strokes * columns, int(column.tick_px / 2))
+        ink, stroke_grey = around.sum(axis=2), max(float(order_statistic(around.max(axis=(1, 2)))), column.contrast)
+        filled, blank = minimum_filter1d(order_statistic(ink, 0.25), 4).max(), np.sort(order_statistic(ink, 0.7))[1]
+        return bool(filled - blank > 0.7 * stroke_grey)
+
+    if column.tick_px <= MAX_LINE_PITCH * len(picture):
+        return has_text(abs(offsets) > MARK_REACH_PX)
+    # Ticks that are further apart than lines of text may each have a number, but only a short one and on one side.
+    on_both_sides = has_text(offsets < -MARK_REACH_PX) and has_text(offsets > MARK_REACH_PX)
+    return on_both_sides or has_text(abs(offsets) > _NUMBER_PX)
 
 
 def _runs_through_tissue(picture: Picture, column: TickColumn) -> bool:

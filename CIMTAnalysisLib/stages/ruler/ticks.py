@@ -9,7 +9,14 @@ import numpy as np
 from CIMTAnalysisLib.clip import Picture
 from CIMTAnalysisLib.geometry import Floats, runs
 from CIMTAnalysisLib.stages.ruler.guesses import MIN_CONTRAST_GREY, MIN_TICK_PX, MIN_TICKS, guess_columns
-from CIMTAnalysisLib.stages.ruler.marks import centres, end_contrast, lone_peaks, order_statistic, short_marks
+from CIMTAnalysisLib.stages.ruler.marks import (
+    MARK_REACH_PX,
+    centres,
+    end_contrast,
+    lone_peaks,
+    order_statistic,
+    short_marks,
+)
 
 TICK_LENGTH_PX = 20
 """The longest tick that is expected."""
@@ -94,12 +101,14 @@ def _fit(contrast: Picture, x_px: int, origin_px: float, step_px: float, known_s
 def _finest(marks: Picture, contrast: Picture, column: TickColumn) -> TickColumn | None:
     """The column with its minor ticks, if it has any. None if minor ticks show but cannot be fitted."""
     columns_px = _columns_of_ticks(marks, column)
-    strip = cv2.dilate(contrast[:, columns_px], np.ones((3, 1), np.uint8))
-    all_rows = order_statistic(strip[int(column.rows_px[0]) : int(column.rows_px[-1])], 0.45)
     # Rulers divide a step in two, four, five or ten. The recursion makes four and ten out of two and five.
     for parts in (2, 5):
         step_px, steps = column.tick_px / parts, np.arange(parts * column.step_count)
         rows_px = column.rows_px[0] + step_px * steps
+        # A mark counts anywhere near its place, since a ring or a digit has nothing in its very middle.
+        reach = min(max(int(step_px / 6), 1), MARK_REACH_PX)
+        strip = cv2.dilate(contrast[:, columns_px], np.ones((2 * reach + 1, 1), np.uint8))
+        all_rows = order_statistic(strip[int(column.rows_px[0]) : int(column.rows_px[-1])], 0.45)
         at_minors = order_statistic(strip[np.rint(rows_px[steps % parts > 0]).astype(int)], 0.45)
         # Dense ticks fill most rows, and finer ticks may lie halfway, so the background is the lower of the two.
         halfway = order_statistic(strip[np.rint(rows_px + step_px / 2).astype(int)], 0.4)
