@@ -9,7 +9,6 @@ from scipy.ndimage import minimum_filter1d
 
 from CIMTAnalysisLib.clip import Picture
 from CIMTAnalysisLib.geometry import runs
-from CIMTAnalysisLib.stages.ruler.guesses import MAX_LINE_PITCH
 from CIMTAnalysisLib.stages.ruler.marks import MARK_REACH_PX, order_statistic, short_marks
 from CIMTAnalysisLib.stages.ruler.ticks import TICK_LENGTH_PX, TickColumn
 
@@ -23,6 +22,8 @@ _MAX_KNOBS, _MIN_KNOB_PX = 10, 3
 """A gain curve has at most this many knobs, which are round and at least this tall."""
 _NUMBER_PX, _WORD_PX = 28, 60
 """A ruler's number ends within the first distance of its tick. Text is sought as far as the second."""
+_MIN_NUMBERED_STEP = 0.075
+"""A ruler numbers every tick only when they are this share of the picture apart, which lines of text never are."""
 _MIDDLE_ROWS = slice(MARK_REACH_PX, -MARK_REACH_PX)
 """The five rows in the middle of the patch around a mark."""
 _LINE_GREY = 35
@@ -51,7 +52,7 @@ def _is_ruler(picture: Picture, column: TickColumn) -> bool:
 def _look_like_ticks(picture: Picture, column: TickColumn) -> bool:
     """Whether the marks have a tick's shape and stand exactly in line."""
     is_ink, x = _ink_around_marks(picture, column)
-    across = is_ink[:, _MIDDLE_ROWS].any(axis=1)
+    across = is_ink[:, _MIDDLE_ROWS].max(axis=1)
     to_left, to_right = (side.cumprod(axis=1).sum(axis=1) for side in (across[:, :x][:, ::-1], across[:, x + 1 :]))
     # Every second tick may be a major one of any shape. The shape that counts is that of the smaller ones.
     is_odd = np.rint((column.rows_px - column.rows_px[0]) / column.tick_px) % 2 == 1
@@ -69,14 +70,15 @@ def _look_like_ticks(picture: Picture, column: TickColumn) -> bool:
     are_borders = np.mean(np.maximum(to_left, to_right) >= TICK_LENGTH_PX) > 0.4
     are_upright_dashes = height > min(1.5 * len(heights) + 2, 2 * MARK_REACH_PX + 1)
     are_digits = height >= _MIN_DIGIT_PX and differences > usual[:, near].sum() / 3
-    if are_borders or are_upright_dashes or are_digits:
+    are_letters = height > _MIN_KNOB_PX and _has_two_strokes(usual[2:-2, covered[0]])
+    if are_borders or are_upright_dashes or are_digits or are_letters:
         return False
     if len(is_ink) > _MAX_KNOBS:
         return True
     are_in_line = sum(_count_in_line(to_left[kind], to_right[kind]) for kind in kinds) >= 0.75 * len(is_ink)
     are_arrowheads = len(is_ink) <= _FEW_TICKS and abs(heights[0] - heights[-1]) >= MARK_REACH_PX
     are_icons = height > _MIN_DIGIT_PX
-    are_round = height >= max(_MIN_KNOB_PX, len(heights) - 1)
+    are_round = bool(height >= max(_MIN_KNOB_PX, len(heights) - 1))
     return are_in_line and not (are_arrowheads or are_icons or _are_knobs(picture, column, are_round))
 
 
@@ -88,6 +90,12 @@ def _ink_around_marks(picture: Picture, column: TickColumn) -> tuple[NDArray[np.
     peaks = patches[:, _MIDDLE_ROWS, max(0, x - 1) : x + 2].max(axis=(1, 2))
     backgrounds = order_statistic(patches.reshape(len(patches), -1).T)
     return patches > (0.55 * peaks + 0.45 * backgrounds)[:, None, None], x
+
+
+def _has_two_strokes(shape: NDArray[np.bool_]) -> bool:
+    """Whether several rows or columns cross the shape twice, as in a letter. A tick is solid."""
+    edges = (np.diff(shape, axis=axis, prepend=False, append=False).sum(axis=axis) for axis in (0, 1))
+    return sum(np.count_nonzero(counts > 2) for counts in edges) >= 2
 
 
 def _count_in_line(to_left: NDArray[np.int_], to_right: NDArray[np.int_]) -> int:
@@ -130,9 +138,9 @@ def _is_text(picture: Picture, column: TickColumn) -> bool:
         filled, blank = minimum_filter1d(order_statistic(ink, 0.25), 4).max(), np.sort(order_statistic(ink, 0.7))[1]
         return bool(filled - blank > 0.7 * stroke_grey)
 
-    if column.tick_px <= MAX_LINE_PITCH * len(picture):
+    if column.tick_px <= _MIN_NUMBERED_STEP * len(picture):
         return has_text(abs(offsets) > MARK_REACH_PX)
-    # Ticks that are further apart than lines of text may each have a number, but only a short one and on one side.
+    # A tick's number is short, and stands on one side of it.
     on_both_sides = has_text(offsets < -MARK_REACH_PX) and has_text(offsets > MARK_REACH_PX)
     return on_both_sides or has_text(abs(offsets) > _NUMBER_PX)
 
