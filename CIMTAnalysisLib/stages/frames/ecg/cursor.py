@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy.ndimage import maximum_filter1d
+from scipy.ndimage import maximum_filter1d, median_filter
 
 from CIMTAnalysisLib.stages.frames.ecg.search import (
     BAND_PX,
@@ -40,7 +40,8 @@ _CLEAR_PX = 44
 def read_cursor(frames: Frames, mover: Mover) -> TracePath:
     bands = evidence_near(frames, mover, _TRACK_REACH_PX)
     rows_px = rows_around(mover.row_px, _TRACK_REACH_PX).start + BAND_PX * (np.arange(bands.shape[1]) + 0.5)
-    evidence = bands[:, np.abs(rows_px - mover.row_px) <= BAND_PX].max(axis=1)
+    # A tick that rides on the trace leaves the mover's own rows at each beat, so the other rows count too, but less.
+    evidence = 0.6 * bands[:, np.abs(rows_px - mover.row_px) <= BAND_PX].max(axis=1) + 0.4 * bands.max(axis=1)
     edge_px = _follow(evidence, mover.speed_px)
     # The path may miss a thin marker by two pixels.
     on_path = maximum_filter1d(evidence, 5)[np.arange(len(evidence)), edge_px[1:].astype(int)]
@@ -49,7 +50,7 @@ def read_cursor(frames: Frames, mover: Mover) -> TracePath:
     passes = np.split(np.arange(len(frames)), np.flatnonzero(steps < 0) + 1)
     speed_px = max(float(steps[steps >= 0].mean()), 0.3)  # The floor keeps a stalled path's strip finite.
     offset_px, row_px = _marker(frames, edge_px, mover.row_px, speed_px)
-    present_px = edge_px + offset_px
+    present_px = np.concatenate([_smooth(edge_px[indices], speed_px) for indices in passes]) + offset_px
     pieces = [_read_pass(indices, present_px[indices], speed_px, len(frames)) for indices in passes]
     moments, views, columns_px = (np.concatenate(part, axis=-1) for part in zip(*pieces, strict=True))
     # The last view is made of the three frames in which the marker's edge passes each column.
@@ -85,6 +86,11 @@ def _blurred(rows: NDArray, speed_px: float) -> NDArray:
     return cv2.GaussianBlur(rows, (0, 1), max(0.7, speed_px / 3))
 
 
+def _smooth(edge_px: NDArray, speed_px: float) -> NDArray:
+    line = speed_px * np.arange(len(edge_px))
+    return line + median_filter(edge_px - line, 5, mode="mirror")
+
+
 def _marker(frames: Frames, edge_px: NDArray, row_px: int, speed_px: float) -> tuple[float, int]:
     """How far the present lies to the right of the brightening edge, and the middle row of that edge."""
     rows, reach = rows_around(row_px, REACH_PX), _MARKER_REACH_PX
@@ -98,7 +104,9 @@ def _marker(frames: Frames, edge_px: NDArray, row_px: int, speed_px: float) -> t
     # Tissue changes alike at every distance from the marker, so taking off each row's usual change removes it.
     rises, falls = np.maximum(changes - 2 * np.median(changes, axis=2, keepdims=True), 0)
     activity = rises[:, reach - int(speed_px / 2) - 1 : reach + int(speed_px / 2) + 2].sum(axis=1)
-    fall = _blurred(falls.sum(axis=0, keepdims=True), speed_px)[0]
+    # The marker's other edge is sought only in and near the rows of its brightening edge.
+    is_marker_row = maximum_filter1d(activity > 0.1 * activity.max(), 9)
+    fall = _blurred(falls[is_marker_row].sum(axis=0, keepdims=True), speed_px)[0]
     fall[: max(0, reach - int(max(_WIDEST_MARKER_PX, 1.3 * speed_px)))] = 0
     # Nothing darkens on a sweep that writes on an empty screen, which is the same as a very wide gap.
     fall_px = fall.argmax() - reach if fall.any() else reach

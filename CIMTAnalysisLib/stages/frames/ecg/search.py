@@ -30,7 +30,7 @@ _MIN_STEADINESS = 0.12
 _TRACE_BANDS = 9
 """The tallest trace fills this many pairs of bands."""
 _APART_PX = 16
-"""Things that move the same way within this many rows are one mover."""
+"""Things that move the same way within this many rows are one mover, or within three times as many at one speed."""
 _MAX_MOVERS = 3
 """Besides the ECG, a progress bar and a Doppler spectrum may move."""
 _BESIDE_PX = 160
@@ -66,10 +66,11 @@ def find_movers(frames: Frames) -> list[Mover]:
         # A tall marker scores alike in several bands, and a wide one at several speeds. The middle ones are taken.
         by_band = steadiness.max(axis=0)
         band = np.where(by_band > 0.9 * by_band.max(), cv2.GaussianBlur(by_band[None], (0, 1), 1.5)[0], -1).argmax()
-        same_way = speeds * speeds[steadiness[:, band].argmax()] > 0
-        alike = same_way & (steadiness[:, band] > 0.93 * by_band[band])
+        ratios = speeds / speeds[steadiness[:, band].argmax()]
+        alike = (ratios > 0) & (steadiness[:, band] > 0.93 * by_band[band])
         movers.append(Mover(int(rows_px[band]), float(speeds[alike].mean())))
-        steadiness[np.ix_(same_way, np.abs(rows_px - rows_px[band]) <= _APART_PX)] = 0
+        reach_px = np.where(np.abs(ratios - 1) < 0.1, 3 * _APART_PX, _APART_PX)
+        steadiness[(ratios > 0)[:, None] & (np.abs(rows_px - rows_px[band]) <= reach_px[:, None])] = 0
     return movers
 
 
