@@ -1,9 +1,9 @@
 import cv2
 import numpy as np
 import pytest
+from support.ruler_screens import DEVELOPMENT_STYLES, exported, ruler_screen
 
 from CIMTAnalysisLib.clip import read_clip
-from CIMTAnalysisLib.simulation.ruler import DEVELOPMENT_STYLES, exported, ruler_screen
 from CIMTAnalysisLib.simulation.screen import draw_text
 from CIMTAnalysisLib.stages.ruler import find_ruler, find_rulers
 

@@ -1,6 +1,6 @@
 """How often the depth ruler is found, and how exactly, on real screens and on simulated ones.
 
-    CIMT_DATA=DATA python Testing/validation/ruler.py [--count 30] [--seed 11]
+    CIMT_DATA=DATA PYTHONPATH=Testing python Testing/validation/ruler.py [--count 30] [--seed 11]
 
 A ruler is right when its spacing is within 1 % of the truth. Any other ruler that is reported makes a picture wrong.
 """
@@ -15,10 +15,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-
-from CIMTAnalysisLib.clip import read_clip
-from CIMTAnalysisLib.pipeline import analyze
-from CIMTAnalysisLib.simulation.ruler import (
+from support.ruler_screens import (
     DEVELOPMENT_STYLES,
     LEFT_OUT_STYLES,
     RulerScreen,
@@ -26,6 +23,9 @@ from CIMTAnalysisLib.simulation.ruler import (
     exported,
     ruler_screen,
 )
+
+from CIMTAnalysisLib.clip import read_clip
+from CIMTAnalysisLib.pipeline import analyze
 from CIMTAnalysisLib.stages.ruler import find_rulers
 
 TICKS_MM = {
