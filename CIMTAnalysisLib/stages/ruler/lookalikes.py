@@ -95,7 +95,7 @@ def _ink_around_marks(picture: Picture, column: TickColumn) -> tuple[NDArray[np.
 def _has_two_strokes(shape: NDArray[np.bool_]) -> bool:
     """Whether several rows or columns cross the shape twice, as in a letter. A tick is solid."""
     edges = (np.diff(shape, axis=axis, prepend=False, append=False).sum(axis=axis) for axis in (0, 1))
-    return sum(np.count_nonzero(counts > 2) for counts in edges) >= 2
+    return bool(sum(np.count_nonzero(counts > 2) for counts in edges) >= 2)
 
 
 def _count_in_line(to_left: NDArray[np.int_], to_right: NDArray[np.int_]) -> int:
