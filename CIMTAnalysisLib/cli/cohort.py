@@ -31,6 +31,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--out", required=True, type=Path, metavar="DIR", help="the cohort's folder; the same one resumes")
     add_options(parser, "spacing", "tick-mm", "protocol", "models", "every-frame")
     add("--percentiles", action=BooleanOptionalAction, help="add age and sex percentiles (Diaz 2018) where they apply")
+    add("--readings", type=Path, metavar="CSV", help="compare with, and adjust to, the laboratory's own readings")
+    add("--dicom-sr", type=Path, metavar="DIR", help="write DICOM measurement reports there; they name their patients")
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--jobs", type=int, metavar="N", help="worker processes (default: one per core)")
     where.add_argument("--scheduler", metavar="ADDRESS", help="measure on this Dask cluster")

@@ -4,7 +4,7 @@ Each step has a folder here. All of them rest on `manifest` and `storage`, which
 """
 
 from CIMTAnalysisLib.cohort.items import PENDING, Item
-from CIMTAnalysisLib.cohort.manifest.anatomy import Segment, Side
+from CIMTAnalysisLib.cohort.manifest.anatomy import ShownSegment, Side
 from CIMTAnalysisLib.cohort.manifest.entries import Entry, Sex
 from CIMTAnalysisLib.cohort.review.blinding import vessel_alone
 from CIMTAnalysisLib.cohort.review.case import Case
@@ -20,7 +20,27 @@ from CIMTAnalysisLib.cohort.study import Cohort
 from CIMTAnalysisLib.cohort.tables.questions import Question
 
 __all__ = [
-    "AUTOMATIC", "PENDING", "Action", "BackgroundRun", "Case", "Cohort", "Decision", "Entry", "Item", "Question",
-    "Reading", "Request", "Review", "RunProgress", "RunState", "Segment", "Sex", "Side",
-    "export_training_set", "is_cohort", "readings", "run_cohort", "vessel_alone",
+    "AUTOMATIC",
+    "PENDING",
+    "Action",
+    "BackgroundRun",
+    "Case",
+    "Cohort",
+    "Decision",
+    "Entry",
+    "Item",
+    "Question",
+    "Reading",
+    "Request",
+    "Review",
+    "RunProgress",
+    "RunState",
+    "Sex",
+    "ShownSegment",
+    "Side",
+    "export_training_set",
+    "is_cohort",
+    "readings",
+    "run_cohort",
+    "vessel_alone",
 ]  # fmt: skip

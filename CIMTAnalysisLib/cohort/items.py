@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
-from CIMTAnalysisLib.cohort.manifest.anatomy import Segment
+from CIMTAnalysisLib.cohort.manifest.anatomy import ShownSegment
 from CIMTAnalysisLib.cohort.manifest.entries import Entry
 from CIMTAnalysisLib.cohort.standing import UNDECIDED, Standing
 from CIMTAnalysisLib.cohort.storage.decisions import Action, Decision
 from CIMTAnalysisLib.cohort.storage.measurements import Measurement
 from CIMTAnalysisLib.cohort.storage.store import overlay_name
-from CIMTAnalysisLib.pipeline import Options, Result, Status
+from CIMTAnalysisLib.errors import CimtError
+from CIMTAnalysisLib.pipeline import Options, Result, Status, Wall
+from CIMTAnalysisLib.pipeline.findings import refused
 
 PENDING, OUTDATED = "pending", "outdated"
 EXCLUSIONS = ("review", "refused", "rejected", OUTDATED, "not_cca", "duplicate", PENDING)
@@ -22,10 +23,6 @@ _DIAMETER_FIELDS = (
     "interadventitial_diameter_mm", "distension_mm", "strain", "distensibility_per_kpa", "compliance_mm2_per_kpa",
     "beta", "beats", "tracked_frames", "lost_frames",
 )  # fmt: skip
-_NOT_CCA: dict[str, Any] = {
-    "reasons": ("This clip is not of the common carotid artery, the only segment that is measured.",),
-    "reason_codes": ("not_cca",),
-}
 
 
 def with_additions(chosen: Options, current: Options) -> Options:
@@ -35,7 +32,7 @@ def with_additions(chosen: Options, current: Options) -> Options:
 
 @dataclass(frozen=True, eq=False)
 class Item:
-    """One row of the manifest with all that is known about its clip. A change to any part makes a new item."""
+    """One site of one clip, with all that is known about it. A change to any part makes a new item."""
 
     entry: Entry
     measurement: Measurement | None
@@ -84,28 +81,13 @@ class Item:
             result = (
                 latest if is_same else replace(approved, **{name: getattr(latest, name) for name in _DIAMETER_FIELDS})
             )
-        if self.entry.segment is Segment.CCA or result.imt_mean_mm is None:
+        if self.entry.segment.is_measured or result.imt_mean_mm is None:
             return replace(result, source=self.entry.file)
-        # The pipeline looks for the CCA, so its number must not pass for another segment's.
-        if approved:
-            return replace(
-                result, source=self.entry.file, status=Status.REVIEW, diameter_status=Status.REVIEW, **_NOT_CCA
-            )
-        kept = (
-            "spacing_mm",
-            "spacing_source",
-            "protocol",
-            "scanner",
-            "probe",
-            "models",
-            "models_version",
-            "software_version",
-        )
-        return Result(
-            self.entry.file,
-            Status.REFUSED,
-            diameter_status=Status.REFUSED,
-            **_NOT_CCA | {name: getattr(result, name) for name in kept},
+        # The pipeline has looked for a CCA, and its number must not pass for another vessel's.
+        kept = ("spacing_mm", "spacing_source", "scanner", "probe", "models", "models_version", "software_version")
+        blank = Result(self.entry.file, Status.REFUSED, **{name: getattr(result, name) for name in kept})
+        return refused(
+            blank, CimtError("This clip is not of the CCA, the bulb or the ICA, so it is not measured.", "not_cca")
         )
 
     @property
@@ -122,12 +104,17 @@ class Item:
 
     @property
     def study_date(self) -> str:
-        return self.measurement.study_date if self.measurement else ""
+        return self.entry.study_date or (self.measurement.study_date if self.measurement else "")
 
     @property
     def set_aside(self) -> bool:
         """Whether the clip stays out of its subject's values whatever a reader decides."""
-        return self.duplicate or self.entry.segment is not Segment.CCA
+        return self.duplicate or not self.entry.segment.is_measured
+
+    @property
+    def is_primary(self) -> bool:
+        """Whether the site is the far wall of the CCA, which gives a subject's mean IMT and diameters."""
+        return self.entry.segment is ShownSegment.CCA and self.entry.wall is Wall.FAR
 
     @property
     def rejected(self) -> bool:
@@ -153,7 +140,7 @@ class Item:
         A reader's acceptance lifts the doubts that the diameters share with the IMT, but not their own.
         """
         result = self.result
-        if self.exclusion or result is None or result.diameter_status is Status.REFUSED:
+        if self.exclusion or not self.is_primary or result is None or result.diameter_status is Status.REFUSED:
             return False
         accepted = self.decision is not None and not result.diameter_reasons
         return accepted or (result.diameter_status or result.status) is Status.MEASURED

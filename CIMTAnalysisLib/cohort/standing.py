@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from CIMTAnalysisLib.clip import Spacing
-from CIMTAnalysisLib.cohort.manifest.anatomy import Segment, Site
+from CIMTAnalysisLib.cohort.manifest.anatomy import ShownSegment, Site
 from CIMTAnalysisLib.cohort.manifest.entries import Entry
 from CIMTAnalysisLib.cohort.storage.decisions import Action, Decision
 from CIMTAnalysisLib.cohort.storage.fingerprints import Fingerprint, Miniatures
@@ -78,7 +78,7 @@ class Standings:
         if pictures != self._pictures:
             self._pictures, self._miniatures, self._lookalikes = pictures, None, {}
         own = list(map(index.about, pictures))
-        listed_as: dict[str, set[Segment]] = defaultdict(set)
+        listed_as: dict[str, set[ShownSegment]] = defaultdict(set)
         for (entry, _), decisions in zip(clips, own, strict=True):
             for decision in decisions:
                 listed_as[decision.id].add(entry.segment)
@@ -139,14 +139,16 @@ def why_void(decision: Decision, site: Site, measurement: Measurement | None) ->
     if measurement is None or not measurement.was_read:
         return "Its file could not be read."
     automatic, approved = measurement.summary, decision.summary
-    if decision.site.segment is not site.segment:
+    # Release 0.1.0 measured the CCA whatever the clip's segment, so the approved result's own segment counts too.
+    if decision.site.segment is not site.segment or (approved and approved.segment != automatic.segment):
         return "Its segment has changed since a reader accepted it."
     if approved is None:
         # Release 0.1.0 kept accepted contours only in its store. If that was lost, the same value must come out again.
         agrees = math.isclose(automatic.imt_mean_mm or 0, decision.imt_mean_mm or 0, abs_tol=0.001)
         return "" if agrees else "The contours that a reader accepted were not kept."
     # A reader may have chosen the very protocol or spacing that the study has taken up since.
-    if measurement.options.protocol not in (decision.protocol, decision.options and decision.options.protocol):
+    protocols = decision.protocol, decision.options and decision.options.protocol
+    if site.segment is ShownSegment.CCA and measurement.options.protocol not in protocols:
         return "The protocol has changed since a reader accepted it."
     if not any(_same_scale(automatic.spacing_mm, then) for then in (decision.spacing_mm, approved.spacing_mm)):
         return "Its calibration has changed since a reader accepted it."

@@ -10,7 +10,7 @@ from PIL import Image
 
 from CIMTAnalysisLib.clip import Picture, read_clip, to_rgb
 from CIMTAnalysisLib.cohort.items import OUTDATED, Item
-from CIMTAnalysisLib.cohort.manifest.anatomy import Segment, Side
+from CIMTAnalysisLib.cohort.manifest.anatomy import ShownSegment, Side
 from CIMTAnalysisLib.cohort.manifest.entries import Entry, file_name, read_entries
 from CIMTAnalysisLib.cohort.manifest.spreadsheet import Spreadsheet
 from CIMTAnalysisLib.cohort.standing import DecisionIndex, Standings
@@ -18,17 +18,19 @@ from CIMTAnalysisLib.cohort.storage.decisions import Decision, DecisionLog
 from CIMTAnalysisLib.cohort.storage.fingerprints import content_of, middle_of
 from CIMTAnalysisLib.cohort.storage.folder import QUESTIONS, REPORT, StudySettings, read_settings, writing_in
 from CIMTAnalysisLib.cohort.storage.history import read_inventory_history, read_replacements
+from CIMTAnalysisLib.cohort.storage.laboratory import kept_readings
 from CIMTAnalysisLib.cohort.storage.measurements import Measurement
 from CIMTAnalysisLib.cohort.storage.migration import migrate
 from CIMTAnalysisLib.cohort.storage.model_sets import find_models, missing_models
 from CIMTAnalysisLib.cohort.storage.names import ClipLocator, code_of
 from CIMTAnalysisLib.cohort.storage.relocation import relocated
-from CIMTAnalysisLib.cohort.storage.store import MeasurementStore
+from CIMTAnalysisLib.cohort.storage.store import MeasurementStore, plan_name
 from CIMTAnalysisLib.cohort.tables.questions import Question, questions_about
 from CIMTAnalysisLib.cohort.tables.writer import TableWriter
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import Result
 from CIMTAnalysisLib.report import write_csv
+from CIMTAnalysisLib.report.readers import MeasuredClip, ReaderComparison, compare_with_readers
 
 
 def replay_name(decision: Decision, measurement: Measurement) -> str:
@@ -47,7 +49,8 @@ class Cohort:
     Attributes
     ----------
     items : dict of str to Item
-        Each clip by its name in the manifest, with its `entry`, `result`, `decision` and `exclusion`.
+        Each site of each clip, with its `entry`, `result`, `decision` and `exclusion`. The key is the clip's file in
+        the manifest. For a file's further sites it is, for example, "007/left.dcm (cca, near wall)".
 
     Raises
     ------
@@ -78,6 +81,8 @@ class Cohort:
         self._rows: dict[str, int] = {}
         self._saved_settings: StudySettings | None = None
         self._manifest_state: object = None
+        self._compared: object = None
+        self._comparison: ReaderComparison | None = None
         self.refresh()
 
     @property
@@ -99,22 +104,22 @@ class Cohort:
         """Take in what has changed on disk, such as another reader's decisions or a run's new measurements."""
         self._read_manifest()
         measurements = self.store.measurements()
-        clips = [(entry, measurements.get(code_of(entry.file))) for entry in self._entries]
+        clips = [(entry, measurements.get(plan_name(entry.file, entry.segment, entry.wall))) for entry in self._entries]
         standings = self._standings.of(clips, DecisionIndex(self.decisions(), read_replacements(self.folder)))
         items, duplicates = {}, _duplicates(clips)
         for (entry, measurement), standing in zip(clips, standings, strict=True):
-            decision, old = standing.decision, self.items.get(entry.file)
+            decision, old = standing.decision, self.items.get(entry.name)
             replayed = measurements.get(replay_name(decision, measurement)) if decision and measurement else None
             parts = (
                 entry,
                 measurement,
                 standing,
                 replayed if replayed and replayed.was_read else None,
-                entry.file in duplicates,
+                entry.name in duplicates,
             )
             # An item that has not changed stays the same object, so that its lines in the tables are not built again.
             is_same = old and parts == (old.entry, old.measurement, old.standing, old.replayed, old.duplicate)
-            items[entry.file] = old if old and is_same else Item(*parts)
+            items[entry.name] = old if old and is_same else Item(*parts)
         self.items = items
 
     def counts(self) -> Counter[str]:
@@ -137,6 +142,20 @@ class Cohort:
         """What could not be known from the files, such as the order of visits. The answers go into the manifest."""
         shared_ids = read_inventory_history(self.folder).shared_ids if self.settings.inventoried else ()
         return questions_about(self.items.values(), self.by_subject(), shared_ids, self._rows)
+
+    def reader_comparison(self) -> ReaderComparison | None:
+        """The agreement of the used clips with the laboratory's readings. None if no reading is of a used clip."""
+        readings = kept_readings(self.folder)
+        read = {one.file for one in readings}
+        clips = [
+            MeasuredClip(code, item.entry.subject, item.imt_mean_mm, item.entry.segment, item.entry.wall)
+            # A reading names no segment, so of a file with several it is the first one's.
+            for item in reversed(self.items.values())
+            if (code := code_of(item.entry.file)) in read and item.imt_mean_mm is not None and not item.exclusion
+        ]
+        if (readings, clips) != self._compared:
+            self._compared, self._comparison = (readings, clips), compare_with_readers(readings, clips)
+        return self._comparison
 
     def decisions(self) -> list[Decision]:
         """Every decision that has not been undone, oldest first, those of audits included."""
@@ -163,33 +182,41 @@ class Cohort:
         """What the software measured, with its curves. `measurement` is that of an item or a case."""
         return self.store.result(measurement.key)
 
-    def label(self, files: Iterable[str], side: Side | None = None, segment: Segment | None = None) -> None:
-        """Set the side or the segment of clips in the manifest, and update the tables.
+    def label(
+        self,
+        files: Iterable[str],
+        side: Side | None = None,
+        segment: ShownSegment | None = None,
+        wall: str | None = None,
+    ) -> None:
+        """Set the side, segment or wall of clips in the manifest, and update the tables.
+
+        A clip with a new segment or wall is pending until the next run measures it there.
 
         Parameters
         ----------
         files : iterable of str
-            The clips' names in the manifest.
+            Keys of `items`. Every row of their files is changed.
         side : Side, optional
             The new side. `Side.UNKNOWN` clears it.
-        segment : Segment, optional
-            The new segment.
+        segment : ShownSegment, optional
+            What the clips show.
+        wall : {"far", "near", "both"}, optional
+            The wall to measure.
 
         Examples
         --------
-        >>> cohort.label(["007/IM3.dcm"], side=Side.LEFT)
+        >>> cohort.label(["007/IM3.dcm"], side=Side.LEFT, wall="both")
         """
-        cells = {
-            name: str(kind(value))
-            for name, kind, value in (("side", Side, side), ("segment", Segment, segment))
-            if value is not None
-        }
-        chosen = set(files)
+        values = {"side": side, "segment": segment, "wall": wall}
+        cells = {name: str(value) for name, value in values.items() if value is not None}
+        chosen = {self.items[name].entry.file for name in files if name in self.items}
         with writing_in(self.folder):
             table = Spreadsheet.read(Path(self.settings.manifest))
             for row, record in list(table.records()):
                 if file_name(record["file"]) in chosen:
                     table.update(row, cells)
+            read_entries(table, self.settings.inventoried)  # A wrong value is refused before it is saved.
             table.save()
         self.publish()
         self.write_questions()
@@ -206,7 +233,7 @@ class Cohort:
         if (measurement := self.items[file].measurement) and not measurement.was_read:
             return None  # A file that crashed a worker would crash the caller too.
         try:
-            return np.array(to_rgb(read_clip(self.locator.path(file)).frames[0]))
+            return np.array(to_rgb(read_clip(self.locator.path(self.items[file].entry.file)).frames[0]))
         except CimtError:
             return None
 
@@ -234,7 +261,9 @@ class Cohort:
 
     def prepare(self) -> list[Callable[[], None]]:
         """Build the tables in memory, so that the next `publish` is quick. Returns the functions that write them."""
-        return self._tables.prepare(self.items.values(), self.by_subject().values(), self.settings.percentiles)
+        return self._tables.prepare(
+            self.items.values(), self.by_subject().values(), self.settings.percentiles, self.reader_comparison()
+        )
 
     def write_questions(self) -> None:
         """Write `questions` into questions.csv, with a line for each row of the manifest that is concerned."""
@@ -252,19 +281,19 @@ class Cohort:
         if (state := (settings.root, settings.inventoried, manifest, content_of(manifest))) != self._manifest_state:
             table = Spreadsheet.read(manifest)
             entries = read_entries(table, settings.inventoried)
-            self._entries = [old.entry if (old := self.items.get(e.file)) and old.entry == e else e for e in entries]
+            self._entries = [old.entry if (old := self.items.get(e.name)) and old.entry == e else e for e in entries]
             self._rows = {file_name(cells["file"]): row for row, cells in table.records()}
             self._manifest_state, self.locator = state, ClipLocator(Path(settings.root))
 
 
 def _duplicates(clips: Iterable[tuple[Entry, Measurement | None]]) -> set[str]:
-    """The files that repeat an earlier row's picture for the same subject, visit and site."""
+    """The entries that repeat an earlier row's picture for the same subject, visit and site."""
     seen: dict[tuple[object, ...], Measurement] = {}
     duplicates = set()
     for entry, measurement in clips:
         if measurement and measurement.was_read and entry.subject:
             view, picture = (
-                (entry.subject, entry.visit, measurement.study_date, entry.side, entry.segment),
+                (entry.subject, entry.visit, entry.study_date or measurement.study_date, entry.site),
                 measurement.picture,
             )
             # One DICOM instance may be exported twice with different compression, but an anonymiser may also give
@@ -273,7 +302,7 @@ def _duplicates(clips: Iterable[tuple[Entry, Measurement | None]]) -> set[str]:
             if (*view, picture.pixels, picture.frames) in seen or (
                 same_instance and same_instance.picture.resembles(picture)
             ):
-                duplicates.add(entry.file)
+                duplicates.add(entry.name)
             else:
                 seen[*view, picture.pixels, picture.frames] = seen[*view, measurement.instance] = measurement
     return duplicates

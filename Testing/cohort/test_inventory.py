@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 from support.cohorts import everything_written, table, write_scan
 
-from CIMTAnalysisLib.cohort import Request, Segment, Side, run_cohort
+from CIMTAnalysisLib.cohort import Request, ShownSegment, Side, run_cohort
 from CIMTAnalysisLib.cohort.manifest.spreadsheet import Spreadsheet
 
 DOE = {"PatientName": "Döe^Zebulon", "PatientID": "4711081", "PatientSex": "M", "PatientBirthDate": "19600601"}
@@ -62,9 +62,9 @@ def test_subfolders_are_subjects_and_dates_are_visits(put, take):
     }
     entries = [item.entry for item in cohort.items.values()]
     assert [(entry.side, entry.segment, entry.age_years, entry.sex) for entry in entries[:3]] == [
-        (Side.RIGHT, Segment.CCA, 63, "male"),
-        (Side.LEFT, Segment.CCA, 64, "male"),
-        (Side.LEFT, Segment.ICA, None, ""),
+        (Side.RIGHT, ShownSegment.CCA, 63, "male"),
+        (Side.LEFT, ShownSegment.CCA, 64, "male"),
+        (Side.LEFT, ShownSegment.ICA, None, ""),
     ]
 
 
@@ -231,6 +231,16 @@ def test_sides_and_vessels_are_read_from_names_as_people_write_them(put, take):
     for name in SITES:
         put(f"A/{name}.png")
     assert {file[2:-4]: (item.entry.side, item.entry.segment) for file, item in take().items.items()} == SITES
+
+
+def test_a_folder_named_for_an_angle_gives_the_angle_and_is_no_visit(put, take):
+    put("A/left/135deg/1.png"), put("A/left/90deg/1.png"), put("Zebulon/right_180deg.dcm", **DOE)
+    entries = [item.entry for item in take().items.values()]
+    assert [(entry.visit, entry.side, entry.angle) for entry in entries] == [
+        ("1", "left", "135"),
+        ("1", "left", "90"),
+        ("1", "right", "180"),
+    ]
 
 
 def test_a_header_and_a_name_that_disagree_give_no_side(put, take):

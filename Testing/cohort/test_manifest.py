@@ -3,7 +3,7 @@ import re
 import openpyxl
 import pytest
 
-from CIMTAnalysisLib.cohort import Entry, Segment, Sex, Side
+from CIMTAnalysisLib.cohort import Entry, Sex, ShownSegment, Side
 from CIMTAnalysisLib.cohort.manifest.entries import read_entries
 from CIMTAnalysisLib.cohort.manifest.spreadsheet import Spreadsheet
 from CIMTAnalysisLib.errors import CimtError
@@ -14,8 +14,8 @@ CLEAN = (
     "b.avi,7,1,right,ica,,,,,,\n"
 )
 ENTRIES = [
-    Entry("é/a.avi", "007", "1", Side.LEFT, Segment.CCA, "135", 54.5, Sex.FEMALE, (0.06, 0.06), (120, 80)),
-    Entry("b.avi", "7", "1", Side.RIGHT, Segment.ICA),
+    Entry("é/a.avi", "007", "1", Side.LEFT, ShownSegment.CCA, "135", 54.5, Sex.FEMALE, (0.06, 0.06), (120, 80)),
+    Entry("b.avi", "7", "1", Side.RIGHT, ShownSegment.ICA),
 ]
 EUROPEAN = CLEAN.replace(",", ";").replace("54.5", "54,5").replace("0.06", "0,06")
 AS_SAVED = {
@@ -80,6 +80,12 @@ def test_spacing_may_differ_between_the_axes(tmp_path):
         ("clip,subject\na,1", "no header row"),
         ("", "no header row"),
         ("file,end_diastole\na,perhaps", "row 2, column end_diastole"),
+        ("file,wall\na,top", "row 2, column wall"),
+        ("file,study_date\na,03/04/2024", "row 2, column study_date: '03/04/2024' is not clear about which is the day"),
+        ("file,study_date\na,13/04/2024\nb,04/13/2024", "row 2, column study_date"),
+        ("file,study_date\na,2024-02-30", "row 2, column study_date"),
+        ("file,study_date\na,45000", "row 2, column study_date"),
+        ("file,side,wall\na,left,far\na,right,near", "may differ only in segment and wall"),
         ("file,tick_mm\na,500", "row 2, column tick_mm"),
     ],
 )
@@ -144,3 +150,21 @@ def test_an_edit_keeps_the_accents_of_excels_text(tmp_path, encoding):
 def test_a_file_that_names_another_vessel_is_no_cca_unless_the_manifest_says_so(tmp_path):
     entries = read(tmp_path, "file,segment\nLeftICA.avi,\nleft_femoral.avi,\nica.avi,cca\n/external/a.avi,")
     assert [entry.segment for entry in entries] == ["ica", "other", "cca", "cca"]
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        ("2024-03-04", "2024-03-25"), ("20240304", "2024/3/25"), ("04.03.2024", "25.03.24"),
+        ("04/03/2024", "25/03/2024"), ("3/4/2024", "3/25/2024 0:00"), ("2024-03-04T09:30:00", "25-03-2024"),
+    ],
+)  # fmt: skip
+def test_dates_are_read_as_excel_writes_them_in_any_country(tmp_path, dates):
+    entries = read(tmp_path, "file,Study date\na,{}\nb,{}".format(*dates))
+    assert [entry.study_date for entry in entries] == ["2024-03-04", "2024-03-25"]
+
+
+def test_an_empty_angle_is_read_from_the_files_name(tmp_path):
+    names = {"L_135deg": "135", "090 Degrees": "90", "cca180°": "180", "angle_45": "45", "1135deg": "", "2degas": ""}
+    entries = read(tmp_path, "file,angle\n" + "".join(f"{name}.avi,\n" for name in names) + "135deg.avi,lateral")
+    assert [entry.angle for entry in entries] == [*names.values(), "lateral"]

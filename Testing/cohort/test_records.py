@@ -7,7 +7,7 @@ import shutil
 import pytest
 from support.cohorts import everything_written, labelled_mm, measure_labels, result_of, table, write_labelled
 
-from CIMTAnalysisLib.cohort import Cohort, Request, Review, Segment, Side, run_cohort
+from CIMTAnalysisLib.cohort import Cohort, Request, Review, ShownSegment, Side, run_cohort
 from CIMTAnalysisLib.cohort.run import task
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import Corrections, Protocol
@@ -117,9 +117,10 @@ def test_a_changed_calibration_picture_or_segment_voids_an_acceptance(scans, run
     manifest.write_text("file,spacing\nA/1.dcm,0.07")
     cohort = run(manifest)
     assert state(cohort, "A/1.dcm") == (action, "")
-    cohort.label(["A/1.dcm"], segment=Segment.BULB)
-    assert "segment has changed" in cohort.items["A/1.dcm"].waiting
-    cohort.label(["A/1.dcm"], segment=Segment.CCA)
+    cohort.label(["A/1.dcm"], segment=ShownSegment.BULB)
+    assert cohort.items["A/1.dcm"].status == "pending"
+    assert "segment has changed" in run(manifest).items["A/1.dcm"].waiting
+    cohort.label(["A/1.dcm"], segment=ShownSegment.CCA)
     write_labelled(scans / "A/1.dcm", 0, banner=False)
     assert state(run(manifest), "A/1.dcm") == ("", "outdated")
     assert bool(Review.worst_first(cohort, "Ann").case.corrections) == (action == "correct")
@@ -139,6 +140,40 @@ def test_a_file_that_takes_a_decided_ones_place_waits_even_after_a_rename(scans,
     assert state(cohort, "A/4.dcm") == ("", "outdated")
     decide(cohort, "A/4.dcm", "accept")
     assert cohort.items["A/4.dcm"].imt_mean_mm == labelled_mm(7)
+
+
+def test_each_site_of_a_clip_has_its_own_value_decision_and_draft(scans, run):
+    manifest, near, bulb = scans / "list.csv", "A/1.dcm (cca, near wall)", "A/1.dcm (bulb, far wall)"
+    manifest.write_text("file,segment,wall\nA/1.dcm,cca,both\nA/1.dcm,bulb,")
+    cohort = run(manifest)
+    assert {name: item.imt_mean_mm for name, item in cohort.items.items()} == {"A/1.dcm": 0.5, near: 0.7, bulb: 0.6}
+    review = Review(cohort, "Ann", ["A/1.dcm"])
+    review.keep(review.case.options, Corrections(frames=(0,)))
+    assert Review(cohort, "Ann", [near]).draft() is None
+    with pytest.raises(CimtError, match="listed for the far wall of the cca"):
+        review.accept(cohort.result(cohort.items[near]))
+    decide(cohort, near, "reject"), decide(cohort, bulb, "accept")
+    items = run(manifest, protocol=DISTAL, new_run=True).items.values()
+    assert [(item.decision and item.decision.action, item.exclusion) for item in items] == [
+        (None, ""),
+        ("reject", "rejected"),
+        ("accept", ""),
+    ]
+
+
+def test_a_rejection_stays_when_the_clips_only_segment_is_relabelled(run):
+    cohort = run()
+    decide(cohort, "A/1.dcm", "reject")
+    cohort.label(["A/1.dcm"], segment=ShownSegment.BULB)
+    assert state(run(), "A/1.dcm") == ("reject", "rejected")
+
+
+def test_a_site_that_is_listed_again_does_not_show_an_earlier_pictures_value(scans, run):
+    run().label(["A/1.dcm"], wall="near")
+    write_labelled(scans / "A/1.dcm", 30, StudyInstanceUID="1.4.0")
+    cohort = run()
+    cohort.label(["A/1.dcm"], wall="far")
+    assert cohort.items["A/1.dcm"].status == "pending"
 
 
 def test_after_an_upgrade_a_study_goes_on_with_its_own_models(scans, run, upgrade):

@@ -245,3 +245,20 @@ def test_ticks_a_declared_phase_and_the_age_reach_the_measurement(cimt, study, o
     assert [float(mm) for mm in clips(out, "spacing_y_mm").values()] == pytest.approx([0.07] * 3, rel=0.01)
     assert list(clips(out, "beat_count").values()) == ["0", "1", "0"]
     assert Cohort(out).items["own.dcm"].measurement.options.age_years == 9
+
+
+def test_each_site_is_measured_as_named_and_gets_its_dicom_report(cimt, study, out, tmp_path):
+    path = study / "A/right.dcm"
+    (study / "list.csv").write_text("file,side,segment,wall\nA/right.dcm,right,,both\nA/right.dcm,right,ica,")
+    cimt("--jobs", 1, "--dicom-sr", tmp_path / "reports", source=study / "list.csv")
+    sites = [("cca", "far"), ("cca", "near"), ("ica", "far")]
+    for row, (segment, wall) in zip(table(out / "clips.csv"), sites, strict=True):
+        alone = analyze(path, segment=segment, wall=wall)
+        assert (row["segment"], row["wall"], row["status"]) == (segment, wall, alone.status)
+        assert float(row["imt_mean_mm"] or 0) == pytest.approx(alone.imt_mean_mm or 0, abs=1e-4)
+    assert sorted(file.stem[-7:] for file in (tmp_path / "reports").iterdir()) == ["ca-near", "cca-far"]
+
+    Review(Cohort(out), "Ann", ["A/right.dcm"]).reject()
+    assert "reports: 1," in cimt("--dicom-sr", tmp_path / "reports", source=study / "list.csv")[1]
+    assert [file.stem[-4:] for file in (tmp_path / "reports").iterdir()] == ["near"]
+    assert "a folder of its own" in cimt("--dicom-sr", out / "reports")[1]

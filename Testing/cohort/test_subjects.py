@@ -1,7 +1,7 @@
 import pytest
 from support.cohorts import fabricate, table
 
-from CIMTAnalysisLib.cohort import Review, Segment
+from CIMTAnalysisLib.cohort import Review, ShownSegment
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def test_doubtful_clips_stay_out_until_a_reader_accepts_them(tmp_path):
             {"imt_mm": 0.6},
             {"imt_mm": 1.0, "status": "review"},
             {"imt_mm": None},
-            {"imt_mm": 2.0, "segment": "bulb"},
+            {"imt_mm": 2.0, "segment": "eca"},
         ],
     )
     columns = ("imt_mean_mm", "imt_mean_all_mm", "excluded_review", "excluded_refused", "excluded_not_cca")
@@ -44,7 +44,7 @@ def test_doubtful_clips_stay_out_until_a_reader_accepts_them(tmp_path):
     assert numbers(table(tmp_path / "subjects.csv")[0], *columns) == [0.8, 0.8, 0, 1, 1]
     review.reject()
     assert numbers(table(tmp_path / "subjects.csv")[0], "imt_mean_mm", "excluded_rejected") == [1.0, 1]
-    cohort.label(["3.dcm"], segment=Segment.CCA)
+    cohort.label(["3.dcm"], segment=ShownSegment.CCA)
     assert numbers(table(tmp_path / "subjects.csv")[0], "imt_mean_mm", "excluded_not_cca") == [1.5, 0]
 
 
@@ -94,8 +94,8 @@ def test_a_screening_does_not_displace_the_baseline(subjects):
     ]
 
 
-def test_a_row_of_another_segment_never_has_the_ccas_value(tmp_path):
-    fabricate(tmp_path, [{"imt_mm": 0.7, "segment": segment} for segment in ("bulb", "ica", "eca", "other")])
+def test_a_row_of_another_vessel_never_has_the_ccas_value(tmp_path):
+    fabricate(tmp_path, [{"imt_mm": 0.7, "segment": segment} for segment in ("eca", "other")])
     assert {(row["status"], row["imt_mean_mm"]) for row in table(tmp_path / "clips.csv")} == {("refused", "")}
     assert not table(tmp_path / "frames.csv")
 

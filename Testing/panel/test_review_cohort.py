@@ -140,7 +140,12 @@ def test_sides_and_segments_are_set_from_thumbnails(reader):
     assert gallery.ui.pageLabel.text == "No clips"
     for path in (reader.study / "clips.csv", reader.study.parent / "scans" / "list.csv"):
         assert [row["side"] for row in table(path)] == ["left", "left", "right", "right"]
-    assert [row["exclusion"] == "not_cca" for row in table(reader.study / "clips.csv")] == [False, False, True, False]
+    assert [(row["segment"], row["status"]) == ("ica", "pending") for row in table(reader.study / "clips.csv")] == [
+        False,
+        False,
+        True,
+        False,
+    ]
 
 
 def test_a_decided_clip_is_opened_again_from_its_thumbnail(reader, panel):

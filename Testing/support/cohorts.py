@@ -19,8 +19,8 @@ from CIMTAnalysisLib.cohort.storage.fingerprints import Fingerprint
 from CIMTAnalysisLib.cohort.storage.folder import StudySettings
 from CIMTAnalysisLib.cohort.storage.measurements import Measurement, Outcome, summary_of
 from CIMTAnalysisLib.cohort.storage.names import code_of
-from CIMTAnalysisLib.cohort.storage.store import MeasurementStore
-from CIMTAnalysisLib.pipeline import FrameResult, FrameSource, Options, Result, SpacingSource, Status
+from CIMTAnalysisLib.cohort.storage.store import MeasurementStore, plan_name
+from CIMTAnalysisLib.pipeline import FrameResult, FrameSource, Options, Result, Segment, SpacingSource, Status, Wall
 from CIMTAnalysisLib.report import write_csv
 from CIMTAnalysisLib.simulation import simulate_clip
 from CIMTAnalysisLib.stages.models import load_models
@@ -68,18 +68,21 @@ def result_of(file, imt_mm, status="measured", **fields):
     return Result(file, Status(status), **shared | usual | doubt | fields)
 
 
-def fabricate(folder, clips, percentiles=False):
-    """A cohort from dicts of manifest cells, `study_date`, and the arguments of `result_of`."""
+def fabricate(folder, clips, percentiles=False, own_columns=()):
+    """A cohort from dicts of manifest cells and arguments of `result_of`. `own_columns` names further cells."""
     folder.mkdir(exist_ok=True)
     clips = [{"file": f"{number}.dcm", "subject": "A"} | clip for number, clip in enumerate(clips)]
-    write_csv(folder / "manifest.csv", clips, COLUMNS)
+    write_csv(folder / "manifest.csv", clips, (*COLUMNS, *own_columns))
     StudySettings(str(folder), str(folder), str(folder / "manifest.csv"), False, percentiles=percentiles).save()
-    store = MeasurementStore(folder)
-    store.plan({code_of(clip["file"]): str(number) for number, clip in enumerate(clips)})
+    store, plan = MeasurementStore(folder), {}
     for number, clip in enumerate(clips):
-        result = result_of(clip["file"], **{key: clip[key] for key in clip.keys() - {*COLUMNS, "study_date"}})
-        picture, date = Fingerprint(f"content {number}", f"pixels {number}"), clip.get("study_date", "")
-        store.save(Outcome(Measurement(str(number), summary_of(result), Options(), picture, date), result))
+        segment = Segment(clip["segment"]) if clip.get("segment") in tuple(Segment) else Segment.CCA
+        site = {"segment": segment, "wall": Wall(clip.get("wall", "far"))}
+        result = result_of(clip["file"], **{key: clip[key] for key in clip.keys() - {*COLUMNS, *own_columns}})
+        result, picture = replace(result, **site), Fingerprint(f"content {clip['file']}", f"pixels {clip['file']}")
+        store.save(Outcome(Measurement(str(number), summary_of(result), Options(**site), picture), result))
+        plan[plan_name(clip["file"], **site)] = str(number)
+    store.plan(plan)
     cohort = Cohort(folder)
     cohort.publish()
     return cohort
@@ -129,11 +132,14 @@ def labelled_mm(number):
 class ReadingTheLabel:
     """Stands in for the pipeline in tests of the bookkeeping, so that a run takes milliseconds.
 
-    Another protocol, spacing or model set gives another value, as it would in the pipeline.
+    Another site, protocol, spacing or model set gives another value, as it would in the pipeline.
     """
 
     def __init__(self, clip, options):
         self.clip, self.options = clip, options
+
+    def for_site(self, segment, wall):
+        return ReadingTheLabel(self.clip, replace(self.options, segment=segment, wall=wall))
 
     def run(self, _corrections):
         options, models = self.options, load_models(self.options.models)
@@ -141,16 +147,24 @@ class ReadingTheLabel:
         spacing_mm = typed or self.clip.spacing_mm or SPACING_MM
         imt_mm = labelled_mm(round(self.clip.frames[0, -8:].mean())) * spacing_mm[1] / SPACING_MM[1]
         imt_mm += 0.001 * (options.protocol.name != "mannheim") + 0.002 * (models.name != "default")
+        imt_mm += 0.1 * (options.segment != "cca") + 0.2 * (options.wall == "near")
         provenance = {"protocol": options.protocol.name, "models": models.name, "models_version": models.version}
-        return result_of(self.clip.source, round(imt_mm, 4), spacing_mm=spacing_mm, **provenance)
+        return result_of(
+            self.clip.source,
+            round(imt_mm, 4),
+            spacing_mm=spacing_mm,
+            segment=options.segment,
+            wall=options.wall,
+            **provenance,
+        )
 
 
 def measure_labels(monkeypatch):
     """Makes runs measure with `ReadingTheLabel`, in this process."""
 
-    def submit(clip_task):
+    def submit(tasks):
         future = Future()
-        future.set_result(task.measure(clip_task))
+        future.set_result(task.measure(tasks))
         return future
 
     monkeypatch.setattr(runner, "local_pool", lambda _jobs: nullcontext(WorkerPool(submit, 1000)))

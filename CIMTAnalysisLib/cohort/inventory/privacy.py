@@ -1,16 +1,16 @@
 """Whether paths reveal a patient, and coding the names that earlier runs wrote before anybody could know that."""
 
 import csv
-import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from CIMTAnalysisLib.cohort.inventory.headers import Patient
+from CIMTAnalysisLib.cohort.manifest.spreadsheet import as_cell
 from CIMTAnalysisLib.cohort.manifest.visit_labels import names_a_visit
 from CIMTAnalysisLib.cohort.manifest.words import sounds, words
 from CIMTAnalysisLib.cohort.storage.decisions import DecisionLog
-from CIMTAnalysisLib.cohort.storage.folder import CLIPS, FRAMES, QUESTIONS, REPORT, RUNS, SUBJECTS
+from CIMTAnalysisLib.cohort.storage.folder import CLIPS, FRAMES, QUESTIONS, REPORT, RUNS, SITES, SUBJECTS
 from CIMTAnalysisLib.cohort.storage.names import code_of, digest
 from CIMTAnalysisLib.report import write_csv
 from CIMTAnalysisLib.report.files import from_text
@@ -86,9 +86,11 @@ def code_the_record(out: Path, recoding: Recoding) -> None:
             continue
         (folder / REPORT).unlink(missing_ok=True)
         # The clips' table comes last: if this is interrupted, its names bring the next run back here.
-        for name in (SUBJECTS, FRAMES, CLIPS):
+        for name in (SUBJECTS, SITES, FRAMES, CLIPS):
             if rows := [recoding.cells(row, paths) for row in _rows(folder / name)]:
-                write_csv(folder / name, map(_with_numbers_as_they_were, rows), list(rows[0]))
+                write_csv(
+                    folder / name, ({key: as_cell(cell) for key, cell in row.items()} for row in rows), list(rows[0])
+                )
     log = DecisionLog(out)
     if any(file != code_of(file) for file in log.files()):
         log.rewrite(lambda decision, _: replace(decision, file=code_of(decision.file)))
@@ -99,8 +101,3 @@ def _rows(path: Path) -> Iterator[dict[str, str]]:
         with path.open(encoding="utf-8-sig", errors="replace", newline="") as stream:
             for row in csv.DictReader(stream, restval=""):
                 yield {column: from_text(cell) for column, cell in row.items() if column}
-
-
-def _with_numbers_as_they_were(row: Mapping[str, str]) -> dict[str, object]:
-    """As text, a negative number would be escaped like a formula."""
-    return {column: float(cell) if re.fullmatch(r"-\d[\d.]*(e-\d+)?", cell) else cell for column, cell in row.items()}

@@ -17,7 +17,7 @@ from CIMTAnalysisLib.cohort.inventory.headers import Patient
 from CIMTAnalysisLib.cohort.inventory.matching import Matches, match, patient_digest, study_digest
 from CIMTAnalysisLib.cohort.inventory.privacy import Recoding, code_the_record, names_on_record, reveal_a_patient
 from CIMTAnalysisLib.cohort.inventory.search import FolderContents, FoundClip, search_folder
-from CIMTAnalysisLib.cohort.manifest.anatomy import Segment, names_a_site, segment_named, sides_named
+from CIMTAnalysisLib.cohort.manifest.anatomy import ShownSegment, angle_named, names_a_site, segment_named, sides_named
 from CIMTAnalysisLib.cohort.manifest.entries import Entry, file_name, read_entries
 from CIMTAnalysisLib.cohort.manifest.spreadsheet import Spreadsheet
 from CIMTAnalysisLib.cohort.manifest.visit_labels import names_a_visit
@@ -30,7 +30,7 @@ from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.report import write_csv
 
 KEY_COLUMNS = ("subject", "patient_id", "patient_name", "file", "path")
-_OF_THE_PICTURE = ("side", "segment", "angle", "spacing", "tick_mm", "end_diastole")
+_OF_THE_PICTURE = ("side", "segment", "wall", "study_date", "angle", "spacing", "tick_mm", "end_diastole")
 """The cells that stay true of a clip when it turns out to be another subject's."""
 
 
@@ -41,11 +41,11 @@ def take_inventory(root: Path, out: Path, key_file: Path | None, tick: Callable[
         raise CimtError(f"{root} holds no clips or stills. If they have moved, name their new folder.", "cohort")
     contents = store.contents([root / clip.name for clip in found.clips], tick)
     found.clips = [replace(clip, content=contents[root / clip.name][1]) for clip in found.clips]
-    measurements = cache(store.measurements)
+    pictures = cache(store.pictures)
 
     def still_shows(clip: FoundClip) -> bool:
-        measurement = measurements().get(coded_name(clip.name))
-        return measurement is not None and shows(root / clip.name, measurement.picture)
+        picture = pictures().get(coded_name(clip.name))
+        return picture is not None and shows(root / clip.name, picture)
 
     with writing_in(out):
         inventory = _Inventory(out, found)
@@ -100,9 +100,7 @@ class _Inventory:
             if then is None or cells.get("subject"):
                 cells |= people.cells(subjects[clip], visits[clip], clip)
             if then is None:
-                table.append(
-                    {"file": self.file(clip.name), **cells, "side": now.named_side, "segment": now.named_segment}
-                )
+                table.append({"file": self.file(clip.name), **cells, **now.named_cells})
                 continue
             for row in self._rows[then.place]:
                 if cells.get("subject"):
@@ -172,7 +170,7 @@ class _Inventory:
                 "visit": visits.get((entry.subject, entry.visit)),
             }
             # A code no longer says that the file shows another vessel.
-            cells["segment"] = entry.segment if entry.segment is not Segment.CCA and entry.file != place else None
+            cells["segment"] = entry.segment if entry.segment is not ShownSegment.CCA and entry.file != place else None
             for row in self._rows[place]:
                 self._table.update(row, {name: value for name, value in cells.items() if value})
         self.history = replace(self.history, labels_from_paths=())
@@ -222,13 +220,12 @@ def _record_of(clip: FoundClip, names_are_safe: bool) -> ListedClip:
         digest(clip.top),
         named_side=min(sides) if len(sides) == 1 else "",
         named_segment=segment_named(path) or "",
+        named_angle=angle_named(path),
     )
 
 
 def _renamed_site(then: ListedClip, now: ListedClip, cells: Mapping[str, str]) -> dict[str, str]:
-    """What a new name says about side and segment. A name that says nothing, or the same, leaves the row as it is."""
-    changes = {"side": (then.named_side, now.named_side), "segment": (then.named_segment, now.named_segment)}
+    """What a new name says about the site. A name that says nothing, or the same, leaves the row as it is."""
     # Where the earlier name's meaning was not recorded, only an empty cell is filled.
-    return {
-        name: new for name, (old, new) in changes.items() if new not in ("", old) and (then.folder or not cells[name])
-    }
+    changed = {name: new for name, new in now.named_cells.items() if new not in ("", then.named_cells[name])}
+    return {name: new for name, new in changed.items() if then.folder or not cells[name]}

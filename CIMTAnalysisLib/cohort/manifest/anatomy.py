@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from CIMTAnalysisLib.clip.subject import other_vessel
 from CIMTAnalysisLib.cohort.manifest.words import words
+from CIMTAnalysisLib.pipeline import Wall
 from CIMTAnalysisLib.records import Record
 
 
@@ -16,33 +17,43 @@ class Side(StrEnum):
     RIGHT = "right"
 
 
-class Segment(StrEnum):
+class ShownSegment(StrEnum):
+    """What a clip shows. The first three are the segments that the pipeline measures."""
+
     CCA = "cca"
     BULB = "bulb"
     ICA = "ica"
     ECA = "eca"
     OTHER = "other"
 
+    @property
+    def is_measured(self) -> bool:
+        return self not in (ShownSegment.ECA, ShownSegment.OTHER)
+
 
 @dataclass(frozen=True)
 class Site(Record):
-    """Where a clip is measured. So far only the far wall is."""
+    """Where a clip is measured."""
 
     side: Side = Side.UNKNOWN
-    segment: Segment = Segment.CCA
-    wall: str = "far"
+    segment: ShownSegment = ShownSegment.CCA
+    wall: Wall = Wall.FAR
 
 
 SIDE_WORDS = {Side.LEFT: "left|lt|l", Side.RIGHT: "right|rt|r"}
 SEGMENT_WORDS = {
-    Segment.CCA: "cca|common",
-    Segment.BULB: "bulb|bulbus|bulbo|bif|bifurc[a-z]*|sinus",
-    Segment.ICA: "ica|internal|interna|aci",
-    Segment.ECA: "eca|external|externa",
+    ShownSegment.CCA: "cca|common",
+    ShownSegment.BULB: "bulb|bulbus|bulbo|bif|bifurc[a-z]*|sinus",
+    ShownSegment.ICA: "ica|internal|interna|aci",
+    ShownSegment.ECA: "eca|external|externa",
 }
 _SIDE = "|".join(SIDE_WORDS.values())
 _CAROTID = "|".join([*SEGMENT_WORDS.values(), "carotid"])
 _JOINED = re.compile(rf"({_SIDE})?({_CAROTID})({_CAROTID})?({_SIDE})?")
+_ANGLE = re.compile(
+    r"(?<!\d)(?<!\d\.)(\d{1,3})[ _-]?(?:[°º]|deg(?:rees?)?(?![a-z]))|(?<![a-z])angle[ _-]?(\d{1,3})(?!\d)",
+    re.IGNORECASE,
+)
 # Linear probes are called L12-3, L 12-5, 9L or ML6-15.
 _PROBE = re.compile(r"(?<![a-z])[lr]\d+|(?<![a-z])l[ _]\d+-\d+|\d+[lr](?![a-z])", re.IGNORECASE)
 
@@ -54,27 +65,33 @@ def sides_named(text: str, initials: bool = True) -> set[Side]:
 
 
 @lru_cache(maxsize=2**16)
-def segment_named(text: str) -> Segment | None:
+def segment_named(text: str) -> ShownSegment | None:
     """The segment that a name speaks of. One that names any other, even beside the CCA, is not the CCA."""
     said = _site_words(text)
     if any(map(other_vessel, said)):
-        return Segment.OTHER
+        return ShownSegment.OTHER
     named = {segment for segment, pattern in SEGMENT_WORDS.items() if any(re.fullmatch(pattern, word) for word in said)}
-    segments = named - {Segment.CCA} or named
-    return Segment.OTHER if len(segments) > 1 else next(iter(segments), None)
+    segments = named - {ShownSegment.CCA} or named
+    return ShownSegment.OTHER if len(segments) > 1 else next(iter(segments), None)
+
+
+def angle_named(text: str) -> str:
+    """The angle of insonation in a name such as 135deg, 135° or angle_135. Empty unless there is exactly one."""
+    angles = {int(before or after) for before, after in _ANGLE.findall(text)}
+    return str(min(angles)) if len(angles) == 1 and min(angles) <= 360 else ""
 
 
 def names_a_site(text: str) -> bool:
-    """Whether the text is wholly made of words for sides and vessels, such as a folder called "left CCA"."""
+    """Whether the text is wholly made of sides, vessels and angles, such as a folder called "left CCA"."""
     said = [word for word in _site_words(text) if not word.isdigit()]
-    return bool(said) and all(
+    return bool(said or angle_named(text)) and all(
         re.fullmatch(f"{_SIDE}|{_CAROTID}|artery|side", word) or other_vessel(word) for word in said
     )
 
 
 def _site_words(text: str) -> list[str]:
     """The words of a name, with LeftICA, leftica and LCCA each taken apart."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z])", " ", _PROBE.sub(" ", text))
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z])", " ", _PROBE.sub(" ", _ANGLE.sub(" ", text)))
     spaced = re.sub(r"(?i)(?<![a-z])(left|right)(?=[a-z]{3})", r"\1 ", spaced)
     said = []
     for word in words(spaced):

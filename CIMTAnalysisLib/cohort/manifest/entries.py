@@ -8,10 +8,19 @@ from enum import StrEnum
 from typing import Any, TypeVar
 
 from CIMTAnalysisLib.clip import Spacing
-from CIMTAnalysisLib.cohort.manifest.anatomy import SEGMENT_WORDS, SIDE_WORDS, Segment, Side, Site, segment_named
+from CIMTAnalysisLib.cohort.manifest.anatomy import (
+    SEGMENT_WORDS,
+    SIDE_WORDS,
+    ShownSegment,
+    Side,
+    Site,
+    angle_named,
+    segment_named,
+)
+from CIMTAnalysisLib.cohort.manifest.dates import day_comes_first, iso_date
 from CIMTAnalysisLib.cohort.manifest.spreadsheet import Spreadsheet
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.pipeline import Options
+from CIMTAnalysisLib.pipeline import Options, Wall
 
 Choice = TypeVar("Choice")
 
@@ -24,13 +33,16 @@ class Sex(StrEnum):
 
 @dataclass(frozen=True)
 class Entry:
-    """One row of the manifest. `subject` is empty while the inventory is asking for it."""
+    """One site of one clip, as the manifest lists it. A row whose wall is `both` gives two entries.
+
+    `subject` is empty while the inventory is asking for it.
+    """
 
     file: str
     subject: str
     visit: str = ""
     side: Side = Side.UNKNOWN
-    segment: Segment = Segment.CCA
+    segment: ShownSegment = ShownSegment.CCA
     angle: str = ""
     age_years: float | None = None
     sex: Sex = Sex.UNKNOWN
@@ -38,27 +50,40 @@ class Entry:
     blood_pressure_mmhg: tuple[float, float] | None = None
     tick_mm: float | None = None
     end_diastole: bool = False
+    wall: Wall = Wall.FAR
+    study_date: str = ""
+    extra: tuple[tuple[str, str], ...] = ()
+    """The heading and the text of each of the user's own columns."""
+    is_further_site: bool = False
+    """Whether an earlier entry has the same file."""
 
     @property
     def site(self) -> Site:
-        return Site(self.side, self.segment)
+        return Site(self.side, self.segment, self.wall)
+
+    @property
+    def name(self) -> str:
+        """What tells this entry from all others: its file, and the site too if the file has several."""
+        return f"{self.file} ({self.segment}, {self.wall} wall)" if self.is_further_site else self.file
 
 
 _MISSING = {"", "na", "n/a", "nan", "null", "unknown", "-", "."}
 _SEXES = {Sex.FEMALE: "female|f|woman", Sex.MALE: "male|m|man"}
-_SEGMENTS = SEGMENT_WORDS | {Segment.OTHER: "other"}
+_SEGMENTS = SEGMENT_WORDS | {ShownSegment.OTHER: "other"}
+_WALLS = {(Wall.FAR,): "far( wall)?|fw", (Wall.NEAR,): "near( wall)?|nw", (Wall.FAR, Wall.NEAR): "both"}
 _ANSWERS = {True: r"yes|y|true|x|1([.,]0)?", False: r"no|n|false|0([.,]0)?"}
 # A birthday can fall between two scans of one visit.
 _AGE_TOLERANCE_YEARS = 1
 
 
 def read_entries(table: Spreadsheet, inventoried: bool = False) -> list[Entry]:
-    """Every clip of a manifest, once. Whatever is ambiguous raises an error that names its row and column.
+    """Every site of a manifest, once. Whatever is ambiguous raises an error that names its row and column.
 
     In the manifest of an inventory, an empty subject is an open question. In the user's own, it is an error, unless no
     row has a subject: then each file is one.
     """
-    entries: dict[str, tuple[int, Entry]] = {}
+    entries: dict[tuple[str, ShownSegment, Wall], tuple[int, Entry]] = {}
+    first_of_file: dict[str, tuple[int, Entry]] = {}
     visits: dict[str, str] = {}
     records = list(table.records())
     # Merged cells are saved with the subject in their first row alone.
@@ -66,12 +91,16 @@ def read_entries(table: Spreadsheet, inventoried: bool = False) -> list[Entry]:
     if not inventoried and 0 < len(unnamed) < len(records):
         advice = "Name the subject in every row or in none, and delete rows that are not clips"
         raise table.error(unnamed[0], "subject", f"it is empty. {advice}.")
+    day_first = day_comes_first(cells["study_date"] for _, cells in records)
     for row, cells in records:
-        entry = _entry(table, row, cells, visits)
-        entry = entry if entry.subject or inventoried else replace(entry, subject=entry.file)
-        first_row, first = entries.setdefault(entry.file, (row, entry))
-        if first != entry:
-            raise table.error(row, "file", f"row {first_row} lists the same file with other values. Keep one.")
+        for entry in _entries(table, row, cells, visits, day_first):
+            entry = entry if entry.subject or inventoried else replace(entry, subject=entry.file)
+            first_row, first = first_of_file.setdefault(entry.file, (row, entry))
+            if first is not entry and first != replace(entry, segment=first.segment, wall=first.wall):
+                advice = "Keep one; the rows of one file may differ only in segment and wall"
+                raise table.error(row, "file", f"row {first_row} lists the same file with other values. {advice}.")
+            site = entry.file, entry.segment, entry.wall
+            entries.setdefault(site, (row, entry if first is entry else replace(entry, is_further_site=True)))
     _check_subjects(table, [(row, entry) for row, entry in entries.values() if entry.subject])
     return [entry for _, entry in entries.values()]
 
@@ -81,7 +110,9 @@ def file_name(cell: str) -> str:
     return cell.replace("\\", "/").removeprefix("./")
 
 
-def _entry(table: Spreadsheet, row: int, cells: Mapping[str, str], visits: dict[str, str]) -> Entry:
+def _entries(
+    table: Spreadsheet, row: int, cells: Mapping[str, str], visits: dict[str, str], day_first: bool | None
+) -> list[Entry]:
     def read(column: str, parse: Callable[[str], Any], missing: Any = None) -> Any:
         text = unicodedata.normalize("NFKC", cells[column]).casefold()
         try:
@@ -104,21 +135,25 @@ def _entry(table: Spreadsheet, row: int, cells: Mapping[str, str], visits: dict[
     except CimtError as error:
         raise table.error(row, "systolic", str(error)) from None
     file = file_name(cells["file"])
-    segment = read("segment", lambda text: _choice(text, _SEGMENTS, f"one of {', '.join(Segment)}"))
-    return Entry(
+    segment = read("segment", lambda text: _choice(text, _SEGMENTS, f"one of {', '.join(ShownSegment)}"))
+    entry = Entry(
         file=file,
         subject=label("subject"),
         visit=visits.setdefault(unicodedata.normalize("NFKC", visit).casefold().rstrip("."), visit),
         side=read("side", lambda text: _choice(text, SIDE_WORDS, "left or right"), Side.UNKNOWN),
-        segment=segment or segment_named(file.rpartition("/")[2]) or Segment.CCA,
-        angle=angle,
+        segment=segment or segment_named(file.rpartition("/")[2]) or ShownSegment.CCA,
+        angle=angle or angle_named(file.rpartition("/")[2]),
         age_years=read("age", lambda text: _number(text, 0, 120, "years")),
         sex=read("sex", lambda text: _choice(text, _SEXES, "female or male"), Sex.UNKNOWN),
         spacing_mm=read("spacing", _spacing),
         blood_pressure_mmhg=pressure_mmhg,
         tick_mm=read("tick_mm", lambda text: _number(text, 0.5, 50, "mm")),
         end_diastole=read("end_diastole", lambda text: _choice(text, _ANSWERS, "yes or no"), False),
+        study_date=read("study_date", lambda text: iso_date(text, day_first), ""),
+        extra=table.other_cells(row),
     )
+    walls = read("wall", lambda text: _choice(text, _WALLS, "far, near or both"), (Wall.FAR,))
+    return [entry if wall is Wall.FAR else replace(entry, wall=wall) for wall in walls]
 
 
 def _choice(text: str, patterns: Mapping[Choice, str], expected: str) -> Choice:

@@ -6,7 +6,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import islice
+from decimal import Decimal
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import ClassVar
 
@@ -28,6 +29,8 @@ _HEADINGS = {
     "diastolic": "(diastolic(bp|pressure)?|dbp)(mmhg)?",
     "tick_mm": "tick(length)?(mm)?",
     "end_diastole": "enddiastol(e|ic)",
+    "wall": "wall",
+    "study_date": "(study|scan|exam)date",
 }
 """The spellings of each column, in lower case and with nothing but letters and digits."""
 COLUMNS = tuple(_HEADINGS)
@@ -96,6 +99,12 @@ class Spreadsheet:
     def other_headings(self) -> list[str]:
         return [heading for heading in self.header if heading.strip() and not self._column(heading)]
 
+    def other_cells(self, row: int) -> tuple[tuple[str, str], ...]:
+        """The heading and the text of each cell of a row that is in one of the user's own columns."""
+        known, cells = self.columns.values(), zip_longest(self.header, self.rows[row - 1], fillvalue="")
+        own = ((heading.strip(), cell) for at, (heading, cell) in enumerate(cells) if at not in known)
+        return tuple((from_text(heading), from_text(cell).strip()) for heading, cell in own if heading)
+
     def records(self) -> Iterator[tuple[int, dict[str, str]]]:
         """Each row that is not empty, with a cell for every known column."""
         width = max(index for index, heading in enumerate(self.header, 1) if heading.strip())
@@ -156,6 +165,11 @@ class Spreadsheet:
             advice = f"A {cls.KIND} is a CSV file or an .xlsx workbook"
             raise CimtError(f"{path.name} has no header row with a column named 'file'. {advice}.", "manifest")
         return max(known_counts, key=known_counts.__getitem__)
+
+
+def as_cell(text: str) -> str | Decimal:
+    """Text from one table, for writing into another. As text, a negative number would be escaped like a formula."""
+    return Decimal(text) if re.fullmatch(r"-(0|[1-9]\d*)(\.\d+)?(e-\d+)?", text) else text
 
 
 def _split(text: str, delimiter: str, strict: bool = True) -> Iterator[list[str]]:

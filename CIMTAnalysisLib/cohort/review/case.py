@@ -21,6 +21,8 @@ class Case:
     title: str
     """The only name to show. In an audit it does not identify the clip."""
     file: str
+    name: str
+    """The key of its item: the file, and the site too if the file has several."""
     path: Path
     options: Options
     corrections: Corrections
@@ -61,11 +63,18 @@ def case_of(cohort: Cohort, item: Item) -> Case:
     if decision and decision.options:
         options = with_additions(decision.options, options)
     earlier, picture = decision or item.outdated, measurement.picture
-    fits = earlier and earlier.picture.shape in ((), picture.shape) and earlier.picture.resembles(picture)
+    fits = (
+        earlier
+        and earlier.site.segment is entry.segment
+        and earlier.picture.shape in ((), picture.shape)
+        and earlier.picture.resembles(picture)
+    )
     title = ", ".join(filter(None, [entry.subject, entry.visit and f"visit {entry.visit}", entry.side]))
+    site = "" if item.is_primary else f" ({entry.segment}, {entry.wall} wall)"
     return Case(
-        title=entry.file if title in ("", entry.file) else f"{title}: {entry.file}",
+        title=(entry.file if title in ("", entry.file) else f"{title}: {entry.file}") + site,
         file=entry.file,
+        name=entry.name,
         path=cohort.locator.path(entry.file),
         options=replace(options, models=cohort.models),
         corrections=(earlier and fits and earlier.corrections) or NO_CORRECTIONS,

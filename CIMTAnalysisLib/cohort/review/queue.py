@@ -9,7 +9,14 @@ from CIMTAnalysisLib.clip import Clip
 from CIMTAnalysisLib.cohort.items import Item, with_additions
 from CIMTAnalysisLib.cohort.review.case import Case, case_of
 from CIMTAnalysisLib.cohort.storage.decisions import Action, Decision
-from CIMTAnalysisLib.cohort.storage.drafts import Draft, draft_name, draft_names, drop_draft, read_draft, write_draft
+from CIMTAnalysisLib.cohort.storage.drafts import (
+    Draft,
+    draft_names,
+    drop_draft,
+    names_of_draft,
+    read_draft,
+    write_draft,
+)
 from CIMTAnalysisLib.cohort.storage.measurements import overlay_of, same_contours
 from CIMTAnalysisLib.cohort.storage.names import digest
 from CIMTAnalysisLib.cohort.study import Cohort
@@ -31,7 +38,7 @@ class Review:
     reader : str
         The reader's name, which is saved with each decision.
     files : iterable of str
-        The clips to go through, by their names in the manifest.
+        The clips to go through, as keys of `cohort.items`.
     sitting : str, optional
         An audit's seed and round. `audit` sets it.
     from_scratch : bool, optional
@@ -87,9 +94,7 @@ class Review:
             if (result := item.result) and item.measurement and item.measurement.was_read
             if not (item.set_aside or item.rejected)
             if (not item.decision and (everything or item.waiting or result.status is not Status.MEASURED))
-            or (
-                drafts and any(draft_name(reader, item.measurement.picture, file=name) in drafts for name in ("", file))
-            )
+            or (drafts and drafts.intersection(names_of_draft(reader, item.measurement.picture, item.entry.site, file)))
         ]
         return cls(cohort, reader, [file for _, file in sorted(waiting)])
 
@@ -97,7 +102,7 @@ class Review:
     def audit(
         cls, cohort: Cohort, reader: str, seed: int = 1, count: int = 20, round: int = 1, from_scratch: bool = False
     ) -> "Review":
-        """A blind reading of a random sample, for agreement figures. It changes no table.
+        """A blind reading of a random sample of CCA far walls, for agreement figures. It changes no table.
 
         Parameters
         ----------
@@ -127,7 +132,7 @@ class Review:
             == (reader.strip().casefold(), sitting, from_scratch)
         }
         sample = _sample(list(cohort.items.values()), seed, count)
-        files = [item.entry.file for item in sample if item.measurement and item.measurement.picture.pixels not in done]
+        files = [item.entry.name for item in sample if item.measurement and item.measurement.picture.pixels not in done]
         files.sort(key=lambda file: digest(sitting, file))
         return cls(cohort, reader, files, sitting=sitting, from_scratch=from_scratch)
 
@@ -153,13 +158,13 @@ class Review:
         return self._case
 
     def baseline(self) -> Case | None:
-        """The clip of the same side and segment at the subject's baseline visit, if there is one."""
-        if self._sitting or self.case is None or (item := self.cohort.items.get(self.case.file)) is None:
+        """The clip of the same site at the subject's baseline visit, if there is one."""
+        if self._sitting or self.case is None or (item := self.cohort.items.get(self.case.name)) is None:
             return None
         entry = item.entry
         visit = baseline_of(visits_of(self.cohort.by_subject()[entry.subject]))
         first = visit.items if visit else ()
-        alike = [one for one in first if (one.entry.side, one.entry.segment) == (entry.side, entry.segment)]
+        alike = [one for one in first if one.entry.site == entry.site]
         usable = [one for one in alike if one.imt_mean_mm is not None and not one.rejected]
         if item in first or not usable:
             return None
@@ -171,7 +176,7 @@ class Review:
         write_draft(
             self.cohort.folder, self._draft_names(case)[0], Draft(corrections, options, case.measurement.options)
         )
-        self.drafted.add(case.file)
+        self.drafted.add(case.name)
 
     def draft(self) -> tuple[Options, Corrections] | None:
         """What `keep` last saved for this picture. Accepting the clip removes it."""
@@ -216,11 +221,21 @@ class Review:
             raise CimtError(
                 "There is no value to accept. Place the ROI or trace the wall, or reject the clip.", "review"
             )
+        if (result.segment, result.wall) != (case.measurement.options.segment, case.measurement.options.wall):
+            advice = "Go back to that site, or change the clip's row in the manifest"
+            raise CimtError(
+                f"This clip is listed for the {case.site.wall} wall of the {case.site.segment}. {advice}.", "review"
+            )
         if self.from_scratch and {frame.index for frame in result.frames} - {one.frame for one in corrections.tracings}:
             raise CimtError("This audit asks for tracing from scratch. Draw both curves on each frame.", "review")
         decision, earlier = replace(self._decision(Action.ACCEPT, case), options=case.options), case.decision
         automatic = self.cohort.automatic_result(case.measurement)
-        if earlier and (approved := earlier.result) and same_contours(result, approved):
+        if (
+            earlier
+            and corrections == case.corrections
+            and (approved := earlier.result)
+            and same_contours(result, approved)
+        ):
             # The approved contours may come from earlier models, and are confirmed as they are.
             decision = replace(
                 decision, action=earlier.action, corrections=earlier.corrections, options=earlier.options
@@ -280,9 +295,8 @@ class Review:
             self.keep(options, corrections)
 
     def _draft_names(self, case: Case) -> list[str]:
-        """The name of this reader's draft, and then the name that release 0.1.0 gave it."""
         picture = case.measurement.picture
-        return [draft_name(self.reader, picture, self._sitting, self.from_scratch, file) for file in ("", case.file)]
+        return names_of_draft(self.reader, picture, case.site, case.file, self._sitting, self.from_scratch)
 
     def _blind(self, item: Item) -> Case:
         case = case_of(self.cohort, Item(item.entry, item.measurement))
@@ -320,7 +334,7 @@ class Review:
             with suppress(OSError):  # A draft that stays behind only repeats the decision.
                 for name in self._draft_names(self._open_case()):
                     drop_draft(self.cohort.folder, name)
-        self.drafted.discard(decision.file)
+        self.drafted.discard(self._open_case().name)
         self._made.append((self.position, decision))
         self._move(self.position + 1)
         self._update_tables()
@@ -340,7 +354,13 @@ def _sample(items: Sequence[Item], seed: int, count: int) -> list[Item]:
     """Random arteries, each with one clip from every visit, so that rescans come in pairs. Decisions play no part."""
     arteries: dict[tuple[str, str], dict[tuple[str, str], Item]] = defaultdict(dict)
     for item in sorted(items, key=lambda item: digest(seed, item.entry.file)):
-        if item.measurement and item.measurement.summary.frames and item.entry.subject and not item.set_aside:
+        if (
+            item.measurement
+            and item.measurement.summary.frames
+            and item.entry.subject
+            and item.is_primary
+            and not item.set_aside
+        ):
             arteries[item.entry.subject, item.entry.side].setdefault((item.entry.visit, item.study_date), item)
     order = sorted(arteries, key=lambda artery: digest(seed, *map(str, artery)))
     return [item for artery in order for item in arteries[artery].values()][: max(count, 0)]

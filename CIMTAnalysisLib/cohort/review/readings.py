@@ -1,9 +1,10 @@
-"""Every value that a reader, or the software, gave a clip: the raw material of agreement figures."""
+"""Every value that a reader, or the software, gave a CCA's far wall: the raw material of agreement figures."""
 
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
+from CIMTAnalysisLib.cohort.manifest.anatomy import Site
 from CIMTAnalysisLib.cohort.standing import why_void
 from CIMTAnalysisLib.cohort.study import Cohort
 from CIMTAnalysisLib.cohort.tables.visits import visits_of
@@ -35,11 +36,12 @@ def readings(folder: str | Path) -> list[Reading]:
     by_pixels = defaultdict(list)
     for one in cohort.decisions():
         names.setdefault(one.reader.casefold(), one.reader)
-        by_pixels[one.picture.pixels].append(one)
+        if one.site == Site(one.site.side):
+            by_pixels[one.picture.pixels].append(one)
     rows = []
     for subject, items in cohort.by_subject().items():
         for visit, item in ((each, item) for each in visits_of(items) for item in each.items):
-            if item.measurement and not item.set_aside:
+            if item.measurement and item.is_primary and not item.set_aside:
                 place = (item.entry.file, subject, f"{visit.label} {visit.study_date}".strip(), str(item.entry.side))
                 values_mm = {(AUTOMATIC, "", False): item.measurement.summary.imt_mean_mm}
                 for one in by_pixels[item.measurement.picture.pixels]:

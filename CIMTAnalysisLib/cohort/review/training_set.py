@@ -1,4 +1,4 @@
-"""Reviewed clips as a training set, laid out like the technical set of the Carotid Ultrasound Boundary Study."""
+"""Reviewed CCA far walls as a training set, in the layout of the Carotid Ultrasound Boundary Study (CUBS)."""
 
 import shutil
 from collections.abc import Callable
@@ -26,7 +26,7 @@ def export_training_set(
     cohort: Cohort, folder: Path, say: Callable[[str], None] = lambda _: None, progress: Progress | None = None
 ) -> int:
     """Write each frame of each accepted or corrected clip, and return their number. `progress` cancels by raising."""
-    reviewed = [item for item in cohort.items.values() if item.decision and not item.exclusion]
+    reviewed = [item for item in cohort.items.values() if item.decision and item.is_primary and not item.exclusion]
     if not reviewed:
         raise CimtError("No clip of this cohort has been accepted or corrected yet. Review some first.", "cohort")
     # Pictures left from an earlier export could be ones that a reader has since rejected.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
-from CIMTAnalysisLib.cohort.run.task import ClipTask
+from CIMTAnalysisLib.cohort.run.task import ClipTask, grouped_by_clip
 from CIMTAnalysisLib.cohort.run.workers import Workers
 from CIMTAnalysisLib.cohort.storage.measurements import Outcome
 from CIMTAnalysisLib.errors import CimtError
@@ -21,17 +21,18 @@ _CLUSTER_WORKERS = Workers()
 
 @dataclass(frozen=True)
 class WorkerPool:
-    submit: Callable[[ClipTask], Future[Outcome]]
+    submit: Callable[[list[ClipTask]], Future[list[Outcome]]]
+    """Starts the tasks of one clip."""
     backlog: int
-    """How many tasks are handed over at a time: enough to keep every core busy, and no more, so memory stays flat."""
+    """How many clips are handed over at a time: enough to keep every core busy, and no more, so memory stays flat."""
 
     def outcomes(self, tasks: Iterable[ClipTask], tick: Callable[[], None]) -> Iterator[Outcome]:
         """The outcomes in the order that they finish. `tick` is called often, and can cancel by raising."""
-        waiting = iter(tasks)
-        running: set[Future[Outcome]] = set()
+        waiting = iter(grouped_by_clip(tasks))
+        running: set[Future[list[Outcome]]] = set()
         while running := running | set(map(self.submit, islice(waiting, self.backlog - len(running)))):
             done, running = wait(running, TICK_S, FIRST_COMPLETED)
-            yield from (future.result() for future in done)
+            yield from (outcome for future in done for outcome in future.result())
             tick()
 
 
@@ -40,7 +41,7 @@ def local_pool(jobs: int | None) -> Iterator[WorkerPool]:
     jobs = jobs or core_count()
     workers, threads = Workers(), ThreadPoolExecutor(jobs)
     try:
-        yield WorkerPool(lambda task: threads.submit(workers.measure, task), 2 * jobs)
+        yield WorkerPool(lambda tasks: threads.submit(workers.measure, tasks), 2 * jobs)
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
         workers.kill()
@@ -72,8 +73,8 @@ def cluster_pool(address: str) -> Iterator[WorkerPool]:
                     client.run(_close_on_cluster, on_error="ignore")
 
 
-def _measure_on_cluster(task: ClipTask) -> Outcome:
-    return _CLUSTER_WORKERS.measure(task)
+def _measure_on_cluster(tasks: list[ClipTask]) -> list[Outcome]:
+    return _CLUSTER_WORKERS.measure(tasks)
 
 
 def _close_on_cluster() -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from CIMTAnalysisLib import __version__
 from CIMTAnalysisLib.clip import Spacing, format_of
 from CIMTAnalysisLib.cohort.manifest.entries import read_entries
+from CIMTAnalysisLib.cohort.manifest.readings import read_readings
 from CIMTAnalysisLib.cohort.manifest.spreadsheet import Spreadsheet
 from CIMTAnalysisLib.cohort.storage.folder import (
     MANIFEST,
@@ -50,6 +51,9 @@ class Request:
     inventory_only: bool = False
     key_file: Path | None = None
     tick_mm: float | None = None
+    readings: Path | None = None
+    dicom_sr: Path | None = None
+    """The folder for DICOM measurement reports. They are written only by a run that names it."""
 
 
 def check(request: Request) -> None:
@@ -75,6 +79,18 @@ def check(request: Request) -> None:
     own_files = [out / name for name in (*PUBLISHED, SKIPPED, QUESTIONS)]
     if source in own_files or (request.key_file and request.key_file.resolve() in (*own_files, out / MANIFEST)):
         raise CimtError("That file is one of the cohort's own, and each run writes it. Choose another name.", "options")
+    if request.readings:
+        if request.readings.resolve() in own_files:
+            raise CimtError(f"Each run writes its own {request.readings.name}. Rename your table.", "options")
+        read_readings(request.readings)
+    if request.dicom_sr:
+        if request.inventory_only:
+            raise CimtError(
+                "An inventory measures nothing, so it gives no DICOM SR. Leave out one of the two.", "options"
+            )
+        from CIMTAnalysisLib.report.dicom_sr import prepare_sr_folder
+
+        prepare_sr_folder(request.dicom_sr, out)
 
 
 def open_settings(folder: Path) -> StudySettings:
@@ -97,6 +113,8 @@ def settings_for(request: Request, previous: StudySettings | None) -> StudySetti
     given = {name: value for name in _REMEMBERED if (value := getattr(request, name)) is not None}
     if request.models and request.models not in shipped_names():
         given["models"] = str(Path(request.models).resolve())
+    if request.readings:
+        given["readings"] = str(request.readings.resolve())
     return replace(settings, **given)
 
 

@@ -12,6 +12,7 @@ from CIMTAnalysisLib.cohort.inventory.update import take_inventory
 from CIMTAnalysisLib.cohort.items import with_additions
 from CIMTAnalysisLib.cohort.manifest.entries import Entry, read_entries
 from CIMTAnalysisLib.cohort.manifest.spreadsheet import Spreadsheet
+from CIMTAnalysisLib.cohort.run.dicom_reports import write_dicom_reports
 from CIMTAnalysisLib.cohort.run.pools import WorkerPool, cluster_pool, local_pool
 from CIMTAnalysisLib.cohort.run.request import (
     Request,
@@ -27,12 +28,13 @@ from CIMTAnalysisLib.cohort.standing import note_replacements
 from CIMTAnalysisLib.cohort.storage.decisions import Action
 from CIMTAnalysisLib.cohort.storage.fingerprints import stamp_of
 from CIMTAnalysisLib.cohort.storage.folder import CLIPS, StudySettings, is_cohort, read_settings, running_in
+from CIMTAnalysisLib.cohort.storage.laboratory import keep_readings
 from CIMTAnalysisLib.cohort.storage.migration import migrate, with_earlier_result
 from CIMTAnalysisLib.cohort.storage.model_sets import keep_models
-from CIMTAnalysisLib.cohort.storage.names import code_of
+from CIMTAnalysisLib.cohort.storage.store import plan_name
 from CIMTAnalysisLib.cohort.study import Cohort, replay_name
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.pipeline import NO_CORRECTIONS, Options
+from CIMTAnalysisLib.pipeline import NO_CORRECTIONS, Options, Segment
 
 # Several times what the longest clip that can be read takes on a slow computer.
 TIMEOUT_S, EVERY_FRAME_TIMEOUT_S = 120.0, 900.0
@@ -98,6 +100,8 @@ def run_cohort(
         if previous and settings.run != previous.run:
             archive(previous)
         keep_models(settings)
+        if settings.readings and Path(settings.readings).exists():
+            keep_readings(out, Path(settings.readings))
         settings.save()
         cohort = Cohort(out)
         if cohort.models != settings.models and not cohort.models_problem:
@@ -115,13 +119,20 @@ def run_cohort(
             cohort.publish()
         cohort.refresh()
         cohort.write_questions()
+        if settings.readings and not request.inventory_only:
+            comparison = cohort.reader_comparison()
+            unmatched = f"No row of {Path(settings.readings).name} names a used clip. Name files as the manifest does."
+            say(" ".join(comparison.sentences()) if comparison else unmatched)
+        if request.dicom_sr:
+            total = len(cohort.items)
+            write_dicom_reports(cohort, request.dicom_sr, say, lambda: progress(RunProgress(total, total)))
         return cohort
 
 
 def _check_manifest(settings: StudySettings, say: Callable[[str], None]) -> None:
     table = Spreadsheet.read(Path(settings.manifest))
     if table.other_headings:
-        say(f"Columns of {table.path.name} that are not used: {', '.join(table.other_headings)}.")
+        say(f"Columns of {table.path.name} that are copied into the tables: {', '.join(table.other_headings)}.")
     if not read_entries(table, settings.inventoried):
         raise CimtError(f"{table.path.name} lists no files.", "manifest")
 
@@ -145,15 +156,18 @@ class _Run:
     def plan(self) -> None:
         """Point each row at the measurement of the content that its file has now."""
         cohort, models = self._cohort, self._cohort.models
-        paths = {file: cohort.locator.path(file) for file in cohort.items}
+        entries = [item.entry for item in cohort.items.values()]
+        paths = {entry.file: cohort.locator.path(entry.file) for entry in entries}
         digests = cohort.store.contents(set(paths.values()), lambda: self._progress(RunProgress()))
         files = {file: (path, digests[path][1]) for file, path in paths.items()}
         note_replacements(cohort.folder, cohort.store, cohort.decisions(), files)
-        for file, path in paths.items():
-            options, settings = _options(cohort.items[file].entry, cohort.settings, models), cohort.settings
+        for entry in entries:
+            path, options, settings = paths[entry.file], _options(entry, cohort.settings, models), cohort.settings
             timeout_s = self._request.timeout_s or (EVERY_FRAME_TIMEOUT_S if options.every_frame else TIMEOUT_S)
             versions = str(settings.models_version), str(settings.software_version)
-            self._tasks[code_of(file)] = ClipTask(path, *digests[path], options, *versions, timeout_s)
+            self._tasks[plan_name(entry.file, entry.segment, entry.wall)] = ClipTask(
+                path, *digests[path], options, *versions, timeout_s
+            )
         if self._request.inventory_only:
             # What release 0.1.0 measured has no content to compare, and stays on show until it has been read again.
             stale = {code: one for code, one in cohort.store.measurements().items() if not one.picture.content}
@@ -170,8 +184,11 @@ class _Run:
     def _replays(self) -> dict[str, ClipTask]:
         """Tasks for the corrected clips whose diameters or stiffness were asked for after the correction."""
         replays = {}
-        for file, item in self._cohort.items.items():
-            decision, task = item.decision, self._tasks.get(code_of(file))
+        for item in self._cohort.items.values():
+            decision, task = (
+                item.decision,
+                self._tasks.get(plan_name(item.entry.file, item.entry.segment, item.entry.wall)),
+            )
             if (
                 task
                 and item.measurement
@@ -224,4 +241,6 @@ def _options(entry: Entry, settings: StudySettings, models: str) -> Options:
         blood_pressure_mmhg=entry.blood_pressure_mmhg,
         end_diastole=entry.end_diastole,
         age_years=entry.age_years,
+        segment=Segment(entry.segment) if entry.segment.is_measured else Segment.CCA,
+        wall=entry.wall,
     )

@@ -1,5 +1,7 @@
 """The work on one clip, which is the same on this computer and on a cluster."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,7 +14,7 @@ from CIMTAnalysisLib.cohort.storage.fingerprints import Fingerprint
 from CIMTAnalysisLib.cohort.storage.measurements import Measurement, Outcome, overlay_of, summary_of
 from CIMTAnalysisLib.cohort.storage.names import digest
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.pipeline import NO_CORRECTIONS, Analyzer, Corrections, Options, refusal
+from CIMTAnalysisLib.pipeline import NO_CORRECTIONS, Analyzer, Corrections, Options, Segment, refusal
 from CIMTAnalysisLib.records import Record
 from CIMTAnalysisLib.stages.models import load_models
 
@@ -34,29 +36,49 @@ class ClipTask:
     @cached_property
     def key(self) -> str:
         """A digest of all that the result follows from. Neither the file's name nor the models' place is part of it."""
-        choices = _choices(replace(self.options, models=Options.models)), _choices(self.corrections)
+        # The protocol places only the CCA's region, so a new one does not concern the other segments.
+        protocol = self.options.protocol if self.options.segment is Segment.CCA else Options.protocol
+        choices = _choices(replace(self.options, models=Options.models, protocol=protocol)), _choices(self.corrections)
         return digest(self.content or str(self.path), choices, self.models_version, self.run_version)
 
 
-def measure(task: ClipTask) -> Outcome:
-    """A bad file gives a refused result. An error is raised only if no clip at all could be measured here."""
-    here, wanted = (__version__, load_models(task.options.models).version), (task.software_version, task.models_version)
+def measure(tasks: Sequence[ClipTask]) -> list[Outcome]:
+    """Measure several sites of one clip, which share its reading and the networks' work.
+
+    The tasks may differ only in segment, wall and corrections. A bad file gives refused results. An error is raised
+    only if no clip at all could be measured here.
+    """
+    first = tasks[0]
+    here, wanted = (
+        (__version__, load_models(first.options.models).version),
+        (first.software_version, first.models_version),
+    )
     if here != wanted:
         found = "A worker has CIMTAnalysis {} with models {}, but the run uses {} with {}.".format(*here, *wanted)
         raise CimtError(f"{found} Install the same everywhere, and change neither during a run.", "models")
     identity = ScanIdentity()
     with suppress(CimtError):
-        identity = read_identity(task.path)
+        identity = read_identity(first.path)
     try:
-        clip = read_clip(task.path)
+        clip = read_clip(first.path)
     except CimtError as error:
-        outcome = failed(task, error)
+        outcomes = [failed(task, error) for task in tasks]
     else:
-        result = Analyzer(clip, task.options).run(task.corrections)
-        measurement = Measurement(task.key, summary_of(result), task.options, Fingerprint.of(clip, task.content))
-        outcome = Outcome(measurement, result, overlay_of(clip, result))
-    instance = identity.instance and digest(identity.instance)
-    return replace(outcome, measurement=replace(outcome.measurement, study_date=identity.study_date, instance=instance))
+        analyzer, picture, outcomes = Analyzer(clip, first.options), Fingerprint.of(clip, first.content), []
+        for task in tasks:
+            result = analyzer.for_site(task.options.segment, task.options.wall).run(task.corrections)
+            measurement = Measurement(task.key, summary_of(result), task.options, picture)
+            outcomes.append(Outcome(measurement, result, overlay_of(clip, result)))
+    date, instance = identity.study_date, identity.instance and digest(identity.instance)
+    return [replace(one, measurement=replace(one.measurement, study_date=date, instance=instance)) for one in outcomes]
+
+
+def grouped_by_clip(tasks: Iterable[ClipTask]) -> Iterable[list[ClipTask]]:
+    """The groups of tasks that `measure` can do together."""
+    groups = defaultdict(list)
+    for task in tasks:
+        groups[task.path, replace(task.options, segment=Options.segment, wall=Options.wall)].append(task)
+    return groups.values()
 
 
 def failed(task: ClipTask, error: CimtError) -> Outcome:

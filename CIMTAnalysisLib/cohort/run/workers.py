@@ -19,13 +19,14 @@ class Workers:
         self._started: list[ChildProcess] = []
         self._killed = False
 
-    def measure(self, task: ClipTask) -> Outcome:
-        child = self._borrow()
+    def measure(self, tasks: list[ClipTask]) -> list[Outcome]:
+        child, timeout_s = self._borrow(), sum(task.timeout_s for task in tasks)
         try:
-            return child.call(f"{__name__}:_measure_safely", task, timeout_s=task.timeout_s)
+            return child.call(f"{__name__}:_measure_safely", tasks, timeout_s=timeout_s)
         except ChildDied as death:
-            late = f"Measuring took over {task.timeout_s:g} s. Check the file, or allow more time (--timeout)."
-            return failed(task, CimtError(late, "timeout") if death.timed_out else _crashed("its process died"))
+            late = f"Measuring took over {timeout_s:g} s. Check the file, or allow more time (--timeout)."
+            error = CimtError(late, "timeout") if death.timed_out else _crashed("its process died")
+            return [failed(task, error) for task in tasks]
         finally:
             self._idle.append(child)
 
@@ -60,15 +61,15 @@ def _prepare() -> None:
     cv2.setNumThreads(1)
 
 
-def _measure_safely(task: ClipTask) -> Outcome:
+def _measure_safely(tasks: list[ClipTask]) -> list[Outcome]:
     try:
-        return measure(task)
+        return measure(tasks)
     except CimtError as error:
         if error.code == "models":
             raise
-        return failed(task, error)
+        return [failed(task, error) for task in tasks]
     except Exception as error:  # Its message is left out, because it could hold a path with a patient's name.
-        return failed(task, _crashed(type(error).__name__))
+        return [failed(task, _crashed(type(error).__name__)) for task in tasks]
 
 
 def _crashed(cause: str) -> CimtError:

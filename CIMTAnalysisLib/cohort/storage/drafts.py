@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
+from CIMTAnalysisLib.cohort.manifest.anatomy import Site
 from CIMTAnalysisLib.cohort.storage.fingerprints import Fingerprint
 from CIMTAnalysisLib.cohort.storage.folder import FORMAT_VERSION, read_record, writing_in
 from CIMTAnalysisLib.cohort.storage.names import digest
@@ -23,9 +24,15 @@ class Draft(Record):
     format_version: int = FORMAT_VERSION
 
 
-def draft_name(reader: str, picture: Fingerprint, sitting: str = "", from_scratch: bool = False, file: str = "") -> str:
-    """A draft belongs to one reader, one picture and one kind of reading. Release 0.1.0 also tied it to a `file`."""
-    return digest(reader.strip().casefold(), file, picture.pixels, sitting, from_scratch)
+def names_of_draft(
+    reader: str, picture: Fingerprint, site: Site, file: str, sitting: str = "", from_scratch: bool = False
+) -> list[str]:
+    """A draft belongs to one reader, picture, site and kind of reading.
+
+    The first name is the one to write. The second, if any, is the one that release 0.1.0 would have given it.
+    """
+    places = [f"{site.segment} {site.wall}"] + [file] * (site == Site(site.side))
+    return [digest(reader.strip().casefold(), place, picture.pixels, sitting, from_scratch) for place in places]
 
 
 def draft_names(folder: Path) -> set[str]:

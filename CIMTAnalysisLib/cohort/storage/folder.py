@@ -11,13 +11,15 @@ from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import MANNHEIM, Protocol
 from CIMTAnalysisLib.records import Record, check_format_version
 from CIMTAnalysisLib.report.files import WAIT_S, locked, write_atomically
+from CIMTAnalysisLib.report.readers import READER_FILES
 
 FORMAT_VERSION = 2
 SETTINGS, MANIFEST, SKIPPED, DECISIONS = "cohort.json", "manifest.csv", "skipped.csv", "decisions.jsonl"
 FRAMES, CLIPS, SUBJECTS, REPORT = "frames.csv", "clips.csv", "subjects.csv", "report.html"
 STORE, OVERLAYS, RUNS, MODELS = "results.sqlite", "overlays", "runs", "models"
 INVENTORY, REPLACEMENTS, QUESTIONS = "inventory.json", "replacements.json", "questions.csv"
-PUBLISHED = (FRAMES, CLIPS, SUBJECTS, REPORT)
+SITES, DICTIONARY, READINGS = "sites.csv", "dictionary.csv", "readings.json"
+PUBLISHED = (FRAMES, CLIPS, SITES, SUBJECTS, DICTIONARY, REPORT, *READER_FILES)
 
 Stored = TypeVar("Stored", bound=Record)
 
@@ -42,6 +44,8 @@ class StudySettings(Record):
     tick_mm: float | None = None
     every_frame: bool = False
     percentiles: bool = False
+    readings: str | None = None
+    """The path of the laboratory's own readings, which each run reads again while it is there."""
     format_version: int = FORMAT_VERSION
 
     def save(self) -> None:

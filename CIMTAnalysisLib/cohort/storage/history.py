@@ -23,9 +23,14 @@ class ListedClip(Record):
     top_folder: str = ""
     named_side: str = ""
     named_segment: str = ""
-    """With `named_side`, what its name or header said. The manifest may have been edited since."""
+    named_angle: str = ""
     deleted: bool = False
     """Whether the user has deleted its row."""
+
+    @property
+    def named_cells(self) -> dict[str, str]:
+        """What its name or header said. The manifest may have been edited since."""
+        return {"side": self.named_side, "segment": self.named_segment, "angle": self.named_angle}
 
 
 @dataclass(frozen=True)

@@ -43,8 +43,12 @@ class Outcome:
 
 def summary_of(result: Result) -> Result:
     """The result without its name and its curves."""
-    frames = tuple(replace(frame, li_px=(), ma_px=(), thickness_mm=(), seen=()) for frame in result.frames)
-    return replace(result, source="", frames=frames, beats=(), tracked_frames=())
+    frames = tuple(
+        replace(frame, li_px=(), ma_px=(), opposite_li_px=(), opposite_ma_px=(), thickness_mm=(), seen=())
+        for frame in result.frames
+    )
+    plaques = tuple(replace(plaque, outline_px=()) for plaque in result.plaques)
+    return replace(result, source="", frames=frames, plaques=plaques, ticks_px=(), beats=(), tracked_frames=())
 
 
 def packed(result: Result) -> bytes:

@@ -66,7 +66,7 @@ def with_earlier_result(outcome: Outcome, store: MeasurementStore, settings: Stu
     def conditions(one: Measurement) -> tuple[object, ...]:
         result, options = one.summary, one.options
         asked = options.protocol, options.every_frame, options.blood_pressure_mmhg, options.end_diastole
-        return *asked, result.models_version, result.spacing_mm, result.corrected
+        return *asked, result.models_version, result.spacing_mm, result.corrected, result.segment, result.wall
 
     now = outcome.measurement
     same_pixels = store.find(pixels=now.picture.pixels)

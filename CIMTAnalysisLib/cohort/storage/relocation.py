@@ -44,7 +44,7 @@ def holds_its_clips(settings: StudySettings) -> bool:
     """Whether the root holds clips that this cohort knows by their content. Names prove nothing: studies share them."""
     folder, root = Path(settings.folder), Path(settings.root)
     store, locator = MeasurementStore(folder), ClipLocator(root)
-    pictures = {code: one.picture for code, one in store.measurements().items() if one.was_read}
+    pictures = store.pictures()
     known = store.known_contents() | {clip.content for clip in read_inventory_history(folder).clips}
     known = (known | {decision.picture.content for decision in DecisionLog(folder).standing()}) - {""}
     if not (known or pictures):

@@ -10,11 +10,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from CIMTAnalysisLib.cohort.storage.fingerprints import content_of, stamp_of
+from CIMTAnalysisLib.cohort.storage.fingerprints import Fingerprint, content_of, stamp_of
 from CIMTAnalysisLib.cohort.storage.folder import OVERLAYS, STORE
 from CIMTAnalysisLib.cohort.storage.measurements import Measurement, Outcome, packed, unpacked
+from CIMTAnalysisLib.cohort.storage.names import code_of
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.pipeline import Result
+from CIMTAnalysisLib.pipeline import Result, Segment, Wall
 from CIMTAnalysisLib.processes import core_count
 from CIMTAnalysisLib.report.files import WAIT_S, cannot_write, write_atomically
 
@@ -33,6 +34,14 @@ CREATE TABLE IF NOT EXISTS places (place TEXT PRIMARY KEY, content TEXT);
 
 def overlay_name(key: str) -> str:
     return f"{OVERLAYS}/{key}.jpg"
+
+
+def plan_name(file: str, segment: str = Segment.CCA, wall: str = Wall.FAR) -> str:
+    """What the plan calls one site of a file. A vessel that is not measured is read as a CCA, to learn its picture."""
+    is_plain = wall == Wall.FAR and segment not in (Segment.BULB, Segment.ICA)
+    return (
+        code_of(file) if is_plain else f"{code_of(file)} {segment if segment in tuple(Segment) else Segment.CCA} {wall}"
+    )
 
 
 def insert(database: sqlite3.Connection, measurement: Measurement, result: Result) -> None:
@@ -90,9 +99,12 @@ class MeasurementStore:
     def plan(self, keys: Mapping[str, str]) -> set[str]:
         """Record which measurement each name needs, and return the keys that need no more work.
 
+        What was planned for a file's other sites is dropped, since it may be of a picture that the file no longer has.
         A file that could not be read is tried again, since the cause may have been a busy or unplugged disk.
         """
         with transaction(self._path) as database:
+            files = {name.partition(" ")[0] for name in keys}
+            database.executemany("DELETE FROM plan WHERE name BETWEEN ? AND ?", ((code, f"{code} ~") for code in files))
             database.executemany("REPLACE INTO plan VALUES (?, ?)", keys.items())
             return {key for (key,) in database.execute("SELECT key FROM measurements WHERE pixels != ''")}
 
@@ -114,6 +126,10 @@ class MeasurementStore:
                 for (text,) in database.execute("SELECT measurement FROM measurements WHERE serial = ?", (serial,)):
                     self._loaded[serial] = Measurement.from_dict(json.loads(text))
         return {name: self._loaded[serial] for name, serial in serials.items() if serial in self._loaded}
+
+    def pictures(self) -> dict[str, Fingerprint]:
+        """The picture that was last read from each file, by the file's code."""
+        return {name.partition(" ")[0]: one.picture for name, one in self.measurements().items() if one.was_read}
 
     def find(self, *, content: str | None = None, pixels: str | None = None) -> list[Measurement]:
         """Every measurement ever made of these bytes or these pixels, newest first."""

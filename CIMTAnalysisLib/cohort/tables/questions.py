@@ -36,7 +36,7 @@ def questions_about(
     """`shared_ids` comes from the inventory's history, and `rows` gives the row of each file."""
     questions = []
     for column, request, asked in _open_points(items, subjects, shared_ids):
-        files = sorted((item.entry.file for item in asked if item.entry.file in rows), key=rows.__getitem__)
+        files = sorted({item.entry.file for item in asked} & rows.keys(), key=rows.__getitem__)
         if files:
             questions.append(Question(column, request, tuple(files), tuple(rows[file] for file in files)))
     return questions

@@ -1,15 +1,49 @@
-"""Writes the tables and the report."""
+"""Writes the tables, their dictionary and the report."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from CIMTAnalysisLib.cohort.items import Item
-from CIMTAnalysisLib.cohort.storage.folder import CLIPS, FRAMES, REPORT, SUBJECTS
-from CIMTAnalysisLib.cohort.tables import clips, subjects
-from CIMTAnalysisLib.report import write_atomically
+from CIMTAnalysisLib.cohort.manifest.spreadsheet import as_cell
+from CIMTAnalysisLib.cohort.storage.folder import CLIPS, DICTIONARY, FRAMES, REPORT, SITES, SUBJECTS
+from CIMTAnalysisLib.cohort.tables import clips, sites, subjects
+from CIMTAnalysisLib.cohort.tables.columns import (
+    DICTIONARY_COLUMNS,
+    Column,
+    dictionary_rows,
+    own_cells,
+    own_names,
+    row_of,
+)
+from CIMTAnalysisLib.cohort.tables.visits import subject_visits
+from CIMTAnalysisLib.report import Row, write_atomically, write_csv
 from CIMTAnalysisLib.report.files import csv_text, write_csv_text
 from CIMTAnalysisLib.report.html import ReportRow, report_html
+from CIMTAnalysisLib.report.readers import READER_FILES, ReaderComparison
+
+TABLES: dict[str, Mapping[str, Column]] = {
+    CLIPS: clips.COLUMNS,
+    FRAMES: clips.FRAME_TABLE,
+    SITES: sites.COLUMNS,
+    SUBJECTS: subjects.COLUMNS,
+}
+_TAKEN_NAMES = {name for columns in TABLES.values() for name in columns}
+
+
+@dataclass(frozen=True)
+class _ClipPart:
+    lines: dict[str, str]
+    """By table."""
+    report_row: ReportRow | None
+
+
+@dataclass(frozen=True)
+class _SubjectPart:
+    lines: dict[str, str]
+    visit_rows: list[Row]
+    site_rows: list[Row]
 
 
 class TableWriter:
@@ -17,28 +51,91 @@ class TableWriter:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._clips: dict[Item, tuple[str, str, ReportRow | None]] = {}
-        self._subjects: dict[tuple[tuple[Item, ...], bool], str] = {}
+        self._clips: dict[Item, _ClipPart] = {}
+        self._subjects: dict[tuple[Item, ...], _SubjectPart] = {}
+        self._comparison: ReaderComparison | None = None
+        self._conditions: object = None
+        self.own_columns: tuple[str, ...] = ()
+        """The manifest's own columns, as the tables name them."""
+
+    @property
+    def visit_rows(self) -> list[Row]:
+        """The rows of subjects.csv, as of the last `prepare`."""
+        return [row for part in self._subjects.values() for row in part.visit_rows]
+
+    @property
+    def site_rows(self) -> list[Row]:
+        return [row for part in self._subjects.values() for row in part.site_rows]
 
     def prepare(
-        self, items: Collection[Item], by_subject: Iterable[Sequence[Item]], percentiles: bool
+        self,
+        items: Collection[Item],
+        by_subject: Iterable[Sequence[Item]],
+        percentiles: bool,
+        comparison: ReaderComparison | None,
     ) -> list[Callable[[], None]]:
         """Build what has changed, and return a function for each file that writes it."""
-        self._clips = {item: self._clips.get(item) or _lines(item) for item in items}
+        self.own_columns = own_names(
+            (heading for item in list(items)[:1] for heading, _ in item.entry.extra), _TAKEN_NAMES
+        )
+        self._comparison = comparison
+        fit = comparison.adjustment if comparison else None
+        adjustment = comparison and fit and (comparison.segment, comparison.wall, fit.offset_mm, fit.slope)
+        if (conditions := (self.own_columns, percentiles, adjustment)) != self._conditions:
+            self._clips, self._subjects, self._conditions = {}, {}, conditions
+        self._clips = {item: self._clips.get(item) or self._clip_part(item) for item in items}
         self._subjects = {
-            key: self._subjects.get(key) or csv_text(subjects.subject_rows(*key), subjects.COLUMNS)
-            for key in ((tuple(members), percentiles) for members in by_subject)
+            members: self._subjects.get(members) or self._subject_part(members, percentiles)
+            for members in map(tuple, by_subject)
         }
-        folder, lines = self._folder, self._clips.values()
-        rows = [row for _, _, row in lines if row]
+        folder, parts = self._folder, [part.lines for part in self._clips.values()]
+        parts += [part.lines for part in self._subjects.values()]
+        rows = [part.report_row for part in self._clips.values() if part.report_row]
         return [
-            partial(write_csv_text, folder / CLIPS, "".join(line[0] for line in lines), clips.COLUMNS),
-            partial(write_csv_text, folder / FRAMES, "".join(line[1] for line in lines), clips.FRAME_TABLE),
-            partial(write_csv_text, folder / SUBJECTS, "".join(self._subjects.values()), subjects.COLUMNS),
+            *(
+                partial(
+                    write_csv_text, folder / name, "".join(part.get(name, "") for part in parts), self._columns(name)
+                )
+                for name in TABLES
+            ),
+            partial(write_csv, folder / DICTIONARY, dictionary_rows(TABLES, self.own_columns), DICTIONARY_COLUMNS),
+            self._write_comparison,
             partial(write_atomically, folder / REPORT, report_html(rows, len(items) - len(rows)).encode()),
         ]
 
+    def _write_comparison(self) -> None:
+        if self._comparison:
+            self._comparison.write(self._folder)
+        else:
+            for name in READER_FILES:
+                (self._folder / name).unlink(missing_ok=True)
 
-def _lines(item: Item) -> tuple[str, str, ReportRow | None]:
-    clip, frames = clips.table_rows(item)
-    return csv_text([clip], clips.COLUMNS), csv_text(frames, clips.FRAME_TABLE), clips.report_row(item)
+    def _columns(self, table: str) -> tuple[str, ...]:
+        return *TABLES[table], *self.own_columns
+
+    def _clip_part(self, item: Item) -> _ClipPart:
+        more = self._further_cells({"imt_mean_mm": item.imt_mean_mm} | vars(item.entry.site), [item])
+        clip, frames = clips.table_rows(item, more)
+        return _ClipPart(self._lines({CLIPS: [clip], FRAMES: frames}), clips.report_row(item))
+
+    def _subject_part(self, items: Sequence[Item], percentiles: bool) -> _SubjectPart:
+        visit_rows, site_rows = [], []
+        for visit in subject_visits(items, percentiles):
+            row = row_of(visit, subjects.COLUMNS)
+            visit_rows.append(row | self._further_cells(row, visit.items))
+            site_rows += [row | self._further_cells(row, behind) for row, behind in sites.site_rows(visit)]
+        return _SubjectPart(self._lines({SUBJECTS: visit_rows, SITES: site_rows}), visit_rows, site_rows)
+
+    def _further_cells(self, row: Row, items: Collection[Item]) -> Row:
+        """The cells that every table gets in the same way: the adjusted IMT, and the manifest's own columns."""
+        site = row.get("segment", "cca"), row.get("wall", "far")
+        adjusted_mm = self._comparison and self._comparison.adjusted_mm(row["imt_mean_mm"], *site)
+        return {"imt_adjusted_mm": adjusted_mm, **own_cells(items, self.own_columns)}
+
+    def _lines(self, tables: Mapping[str, list[Row]]) -> dict[str, str]:
+        return {
+            table: csv_text(
+                (row | {name: as_cell(row[name]) for name in self.own_columns} for row in rows), self._columns(table)
+            )
+            for table, rows in tables.items()
+        }

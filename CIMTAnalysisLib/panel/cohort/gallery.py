@@ -10,7 +10,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from CIMTAnalysisLib.clip import Picture
-from CIMTAnalysisLib.cohort import Cohort, Item, Segment, Side
+from CIMTAnalysisLib.cohort import Cohort, Item, ShownSegment, Side
 from CIMTAnalysisLib.panel import texts
 from CIMTAnalysisLib.panel.protocols import Runner
 from CIMTAnalysisLib.panel.qt_helpers import Connections, load_ui
@@ -49,11 +49,11 @@ class Gallery:
             "L": (ui.leftButton, {"side": Side.LEFT}),
             "R": (ui.rightButton, {"side": Side.RIGHT}),
             "N": (ui.noSideButton, {"side": Side.UNKNOWN}),
-            "C": (ui.ccaButton, {"segment": Segment.CCA}),
-            "B": (ui.bulbButton, {"segment": Segment.BULB}),
-            "I": (ui.icaButton, {"segment": Segment.ICA}),
-            "E": (ui.ecaButton, {"segment": Segment.ECA}),
-            "O": (ui.otherButton, {"segment": Segment.OTHER}),
+            "C": (ui.ccaButton, {"segment": ShownSegment.CCA}),
+            "B": (ui.bulbButton, {"segment": ShownSegment.BULB}),
+            "I": (ui.icaButton, {"segment": ShownSegment.ICA}),
+            "E": (ui.ecaButton, {"segment": ShownSegment.ECA}),
+            "O": (ui.otherButton, {"segment": ShownSegment.OTHER}),
         }
         for key, (button, cells) in labels.items():
             connections.add(button, "clicked()", partial(self._label, cells))
