@@ -21,13 +21,8 @@ QUESTIONS_SHOWN = 10
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "source",
-        nargs="?",
-        type=Path,
-        metavar="FOLDER_OR_MANIFEST",
-        help="the clips, or a manifest (default: as last time)",
-    )
+    source = "the clips, or a manifest (default: as last time)"
+    add("source", nargs="?", type=Path, metavar="FOLDER_OR_MANIFEST", help=source)
     add("--out", required=True, type=Path, metavar="DIR", help="the cohort's folder; the same one resumes")
     add_options(parser, "spacing", "tick-mm", "protocol", "models", "every-frame")
     add("--percentiles", action=BooleanOptionalAction, help="add age and sex percentiles (Diaz 2018) where they apply")
@@ -36,14 +31,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--jobs", type=int, metavar="N", help="worker processes (default: one per core)")
     where.add_argument("--scheduler", metavar="ADDRESS", help="measure on this Dask cluster")
-    limits = f"{TIMEOUT_S:g}, or {EVERY_FRAME_TIMEOUT_S:g} with --every-frame"
-    add(
-        "--timeout",
-        dest="timeout_s",
-        type=float,
-        metavar="S",
-        help=f"seconds that one clip may take (default: {limits})",
+    timeout = (
+        f"seconds that one clip may take (default: {TIMEOUT_S:g}, or {EVERY_FRAME_TIMEOUT_S:g} with --every-frame)"
     )
+    add("--timeout", dest="timeout_s", type=float, metavar="S", help=timeout)
     add("--key", dest="key_file", type=Path, metavar="FILE", help="write the key to the codes, with patients' names")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--inventory-only", action="store_true", help="write the manifest to edit, and measure nothing")

@@ -3,14 +3,13 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from CIMTAnalysisLib.cohort.manifest.anatomy import ShownSegment
 from CIMTAnalysisLib.cohort.manifest.entries import Entry
 from CIMTAnalysisLib.cohort.standing import UNDECIDED, Standing
 from CIMTAnalysisLib.cohort.storage.decisions import Action, Decision
 from CIMTAnalysisLib.cohort.storage.measurements import Measurement
 from CIMTAnalysisLib.cohort.storage.store import overlay_name
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.pipeline import Options, Result, Status, Wall
+from CIMTAnalysisLib.pipeline import Options, Result, Status
 from CIMTAnalysisLib.pipeline.findings import refused
 
 PENDING, OUTDATED = "pending", "outdated"
@@ -113,8 +112,8 @@ class Item:
 
     @property
     def is_primary(self) -> bool:
-        """Whether the site is the far wall of the CCA, which gives a subject's mean IMT and diameters."""
-        return self.entry.segment is ShownSegment.CCA and self.entry.wall is Wall.FAR
+        """Whether it is a CCA's far wall, and not a second copy of one."""
+        return self.entry.site.is_primary and not self.duplicate
 
     @property
     def rejected(self) -> bool:

@@ -39,6 +39,11 @@ class Site(Record):
     segment: ShownSegment = ShownSegment.CCA
     wall: Wall = Wall.FAR
 
+    @property
+    def is_primary(self) -> bool:
+        """Whether it is the far wall of the CCA, which gives a subject's mean IMT and diameters."""
+        return self.segment is ShownSegment.CCA and self.wall is Wall.FAR
+
 
 SIDE_WORDS = {Side.LEFT: "left|lt|l", Side.RIGHT: "right|rt|r"}
 SEGMENT_WORDS = {

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from CIMTAnalysisLib.clip import Clip, read_clip
 from CIMTAnalysisLib.cohort.items import Item, with_additions
-from CIMTAnalysisLib.cohort.manifest.anatomy import Site
+from CIMTAnalysisLib.cohort.manifest.entries import Entry
 from CIMTAnalysisLib.cohort.storage.decisions import Decision
 from CIMTAnalysisLib.cohort.storage.fingerprints import Fingerprint, content_of
 from CIMTAnalysisLib.cohort.storage.measurements import Measurement
@@ -20,21 +20,22 @@ class Case:
 
     title: str
     """The only name to show. In an audit it does not identify the clip."""
-    file: str
-    name: str
-    """The key of its item: the file, and the site too if the file has several."""
+    entry: Entry
     path: Path
     options: Options
     corrections: Corrections
     result: Result | None
     """None when tracing from scratch; `corrections.frames` then names the frames."""
     measurement: Measurement
-    site: Site
     decision: Decision | None = None
     """The earlier decision that still holds, if any."""
     notice: str = ""
     """Why the clip needs a reader again, if an earlier decision no longer holds."""
     blind: bool = False
+
+    @property
+    def file(self) -> str:
+        return self.entry.file
 
     def read(self) -> Clip:
         """The clip's frames. Raises `CimtError` if the file no longer holds the picture that was measured."""
@@ -70,17 +71,15 @@ def case_of(cohort: Cohort, item: Item) -> Case:
         and earlier.picture.resembles(picture)
     )
     title = ", ".join(filter(None, [entry.subject, entry.visit and f"visit {entry.visit}", entry.side]))
-    site = "" if item.is_primary else f" ({entry.segment}, {entry.wall} wall)"
+    site = "" if entry.site.is_primary else f" ({entry.segment}, {entry.wall} wall)"
     return Case(
         title=(entry.file if title in ("", entry.file) else f"{title}: {entry.file}") + site,
-        file=entry.file,
-        name=entry.name,
+        entry=entry,
         path=cohort.locator.path(entry.file),
         options=replace(options, models=cohort.models),
         corrections=(earlier and fits and earlier.corrections) or NO_CORRECTIONS,
         result=cohort.result(item),
         measurement=measurement,
-        site=entry.site,
         decision=decision,
         notice=item.waiting,
     )

@@ -4,19 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 from CIMTAnalysisLib.clip import Clip
 from CIMTAnalysisLib.cohort.items import Item, with_additions
 from CIMTAnalysisLib.cohort.review.case import Case, case_of
 from CIMTAnalysisLib.cohort.storage.decisions import Action, Decision
-from CIMTAnalysisLib.cohort.storage.drafts import (
-    Draft,
-    draft_names,
-    drop_draft,
-    names_of_draft,
-    read_draft,
-    write_draft,
-)
+from CIMTAnalysisLib.cohort.storage.drafts import DRAFTS, Draft, draft_paths, write_draft
+from CIMTAnalysisLib.cohort.storage.folder import read_record
 from CIMTAnalysisLib.cohort.storage.measurements import overlay_of, same_contours
 from CIMTAnalysisLib.cohort.storage.names import digest
 from CIMTAnalysisLib.cohort.study import Cohort
@@ -87,14 +83,16 @@ class Review:
         Review
         """
         cohort.refresh()
-        drafts = draft_names(cohort.folder)
+        drafts = set(cohort.folder.glob(f"{DRAFTS}/*"))
         waiting = [
             (worst_first(result), file)
             for file, item in cohort.items.items()
             if (result := item.result) and item.measurement and item.measurement.was_read
             if not (item.set_aside or item.rejected)
             if (not item.decision and (everything or item.waiting or result.status is not Status.MEASURED))
-            or (drafts and drafts.intersection(names_of_draft(reader, item.measurement.picture, item.entry.site, file)))
+            or (
+                drafts and drafts.intersection(draft_paths(cohort.folder, reader, item.measurement.picture, item.entry))
+            )
         ]
         return cls(cohort, reader, [file for _, file in sorted(waiting)])
 
@@ -159,31 +157,28 @@ class Review:
 
     def baseline(self) -> Case | None:
         """The clip of the same site at the subject's baseline visit, if there is one."""
-        if self._sitting or self.case is None or (item := self.cohort.items.get(self.case.name)) is None:
+        if self._sitting or self.case is None:
             return None
-        entry = item.entry
+        entry = self.case.entry
         visit = baseline_of(visits_of(self.cohort.by_subject()[entry.subject]))
-        first = visit.items if visit else ()
-        alike = [one for one in first if one.entry.site == entry.site]
+        alike = [one for one in visit.items if one.entry.site == entry.site] if visit else []
         usable = [one for one in alike if one.imt_mean_mm is not None and not one.rejected]
-        if item in first or not usable:
+        if not usable or any(one.entry.name == entry.name for one in alike):
             return None
         return case_of(self.cohort, min(usable, key=lambda one: (one.entry.angle != entry.angle, bool(one.exclusion))))
 
     def keep(self, options: Options, corrections: Corrections) -> None:
         """Save this reader's work on the clip, without deciding on it. It changes no table."""
         case = self._open_case()
-        write_draft(
-            self.cohort.folder, self._draft_names(case)[0], Draft(corrections, options, case.measurement.options)
-        )
-        self.drafted.add(case.name)
+        write_draft(self._draft_paths(case)[0], Draft(corrections, options, case.measurement.options))
+        self.drafted.add(case.entry.name)
 
     def draft(self) -> tuple[Options, Corrections] | None:
         """What `keep` last saved for this picture. Accepting the clip removes it."""
         case = self._open_case()
-        drafts = (read_draft(self.cohort.folder, name) for name in self._draft_names(case))
-        if (draft := next(filter(None, drafts), None)) is None:
+        if (path := next(filter(Path.is_file, self._draft_paths(case)), None)) is None:
             return None
+        draft = read_record(Draft, path, "Delete it, and correct the clip again")
         then, now = draft.measured_with, case.measurement.options
         still_apply = (then.protocol, then.spacing_mm, then.tick_mm) == (now.protocol, now.spacing_mm, now.tick_mm)
         options = with_additions(draft.options, case.options) if still_apply else case.options
@@ -223,32 +218,22 @@ class Review:
             )
         if (result.segment, result.wall) != (case.measurement.options.segment, case.measurement.options.wall):
             advice = "Go back to that site, or change the clip's row in the manifest"
-            raise CimtError(
-                f"This clip is listed for the {case.site.wall} wall of the {case.site.segment}. {advice}.", "review"
-            )
+            site = f"{case.entry.wall} wall of the {case.entry.segment}"
+            raise CimtError(f"This clip is listed for the {site}. {advice}.", "review")
         if self.from_scratch and {frame.index for frame in result.frames} - {one.frame for one in corrections.tracings}:
             raise CimtError("This audit asks for tracing from scratch. Draw both curves on each frame.", "review")
-        decision, earlier = replace(self._decision(Action.ACCEPT, case), options=case.options), case.decision
-        automatic = self.cohort.automatic_result(case.measurement)
-        if (
-            earlier
-            and corrections == case.corrections
-            and (approved := earlier.result)
-            and same_contours(result, approved)
-        ):
+        automatic, earlier = self.cohort.automatic_result(case.measurement), case.decision
+        approved = earlier.result if earlier and corrections == case.corrections else None
+        if earlier and approved and same_contours(result, approved):
             # The approved contours may come from earlier models, and are confirmed as they are.
-            decision = replace(
-                decision, action=earlier.action, corrections=earlier.corrections, options=earlier.options
-            )
+            decision = self._decision(earlier.action, corrections=earlier.corrections, options=earlier.options)
             self._save(decision.approving(approved, earlier.overlay))
         elif not result.corrected and same_contours(result, automatic):
-            self._save(decision.approving(automatic, case.measurement.key))
+            self._save(self._decision(Action.ACCEPT, options=case.options).approving(automatic, case.measurement.key))
         elif result.models_version != automatic.models_version:
             raise CimtError("This result comes from other models than the study's. Open the clip again.", "pinned")
         else:
-            decision = replace(
-                decision, action=Action.CORRECT, corrections=corrections, options=options or case.options
-            )
+            decision = self._decision(Action.CORRECT, corrections=corrections, options=options or case.options)
             overlay = None if self._sitting else overlay_of(clip or case.read(), result)
             self._save(decision.approving(result, decision.id), overlay)
 
@@ -260,7 +245,7 @@ class Review:
         note : str, optional
             The reason, which appears in `clips.csv`.
         """
-        self._save(replace(self._decision(Action.REJECT, self._open_case()), note=note))
+        self._save(self._decision(Action.REJECT, note=note))
 
     def skip(self) -> None:
         """Go on to the next clip without deciding."""
@@ -280,23 +265,16 @@ class Review:
             self._take_back(last)
 
     def _take_back(self, last: Decision) -> None:
-        case = self.case
-        if (
-            case
-            and last.action is Action.CORRECT
-            and last.picture.is_same(case.measurement.picture)
-            and (result := last.result)
-        ):
+        case, result = self.case, last.result if last.action is Action.CORRECT else None
+        if case and result and last.picture.is_same(case.measurement.picture):
             options = replace(last.options or case.options, models=case.options.models)
-            corrections = last.corrections or NO_CORRECTIONS
-            self._case = replace(
-                case, corrections=corrections, options=options, result=replace(result, source=case.title)
-            )
+            corrections, result = last.corrections or NO_CORRECTIONS, replace(result, source=case.title)
+            self._case = replace(case, corrections=corrections, options=options, result=result)
             self.keep(options, corrections)
 
-    def _draft_names(self, case: Case) -> list[str]:
+    def _draft_paths(self, case: Case) -> list[Path]:
         picture = case.measurement.picture
-        return names_of_draft(self.reader, picture, case.site, case.file, self._sitting, self.from_scratch)
+        return draft_paths(self.cohort.folder, self.reader, picture, case.entry, self._sitting, self.from_scratch)
 
     def _blind(self, item: Item) -> Case:
         case = case_of(self.cohort, Item(item.entry, item.measurement))
@@ -313,28 +291,28 @@ class Review:
             raise CimtError("The queue is finished.", "review")
         return self.case
 
-    def _decision(self, action: Action, case: Case) -> Decision:
+    def _decision(self, action: Action, **details: Any) -> Decision:
+        case = self._open_case()
         seen = case.measurement
-        return Decision(
+        decision = Decision(
             action,
             case.file,
             self.reader,
-            picture=seen.picture,
-            site=case.site,
-            protocol=seen.options.protocol,
-            spacing_mm=seen.summary.spacing_mm,
-            automatic_imt_mean_mm=seen.summary.imt_mean_mm,
-            sitting=self._sitting,
-            from_scratch=self.from_scratch,
+            seen.picture,
+            case.entry.site,
+            seen.options.protocol,
+            seen.summary.spacing_mm,
+            seen.summary.imt_mean_mm,
         )
+        return replace(decision, sitting=self._sitting, from_scratch=self.from_scratch, **details)
 
     def _save(self, decision: Decision, overlay: bytes | None = None) -> None:
+        case = self._open_case()
         self.cohort.record(decision, overlay)
-        if decision.action is not Action.REJECT:
+        for path in self._draft_paths(case) if decision.action is not Action.REJECT else ():
             with suppress(OSError):  # A draft that stays behind only repeats the decision.
-                for name in self._draft_names(self._open_case()):
-                    drop_draft(self.cohort.folder, name)
-        self.drafted.discard(self._open_case().name)
+                path.unlink()
+        self.drafted.discard(case.entry.name)
         self._made.append((self.position, decision))
         self._move(self.position + 1)
         self._update_tables()
@@ -354,13 +332,7 @@ def _sample(items: Sequence[Item], seed: int, count: int) -> list[Item]:
     """Random arteries, each with one clip from every visit, so that rescans come in pairs. Decisions play no part."""
     arteries: dict[tuple[str, str], dict[tuple[str, str], Item]] = defaultdict(dict)
     for item in sorted(items, key=lambda item: digest(seed, item.entry.file)):
-        if (
-            item.measurement
-            and item.measurement.summary.frames
-            and item.entry.subject
-            and item.is_primary
-            and not item.set_aside
-        ):
+        if item.is_primary and item.entry.subject and item.automatic and item.automatic.frames:
             arteries[item.entry.subject, item.entry.side].setdefault((item.entry.visit, item.study_date), item)
     order = sorted(arteries, key=lambda artery: digest(seed, *map(str, artery)))
     return [item for artery in order for item in arteries[artery].values()][: max(count, 0)]

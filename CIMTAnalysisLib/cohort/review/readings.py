@@ -4,7 +4,6 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from CIMTAnalysisLib.cohort.manifest.anatomy import Site
 from CIMTAnalysisLib.cohort.standing import why_void
 from CIMTAnalysisLib.cohort.study import Cohort
 from CIMTAnalysisLib.cohort.tables.visits import visits_of
@@ -36,21 +35,18 @@ def readings(folder: str | Path) -> list[Reading]:
     by_pixels = defaultdict(list)
     for one in cohort.decisions():
         names.setdefault(one.reader.casefold(), one.reader)
-        if one.site == Site(one.site.side):
+        if one.site.is_primary:
             by_pixels[one.picture.pixels].append(one)
     rows = []
     for subject, items in cohort.by_subject().items():
         for visit, item in ((each, item) for each in visits_of(items) for item in each.items):
-            if item.measurement and item.is_primary and not item.set_aside:
+            if item.is_primary and (seen := item.measurement):
                 place = (item.entry.file, subject, f"{visit.label} {visit.study_date}".strip(), str(item.entry.side))
-                values_mm = {(AUTOMATIC, "", False): item.measurement.summary.imt_mean_mm}
-                for one in by_pixels[item.measurement.picture.pixels]:
-                    holds = one.picture.is_same(item.measurement.picture) and not why_void(
-                        one, item.entry.site, item.measurement
-                    )
-                    values_mm[names[one.reader.casefold()], one.sitting, one.from_scratch] = (
-                        one.imt_mean_mm if holds else None
-                    )
+                values_mm = {(AUTOMATIC, "", False): seen.summary.imt_mean_mm}
+                for one in by_pixels[seen.picture.pixels]:
+                    holds = one.picture.is_same(seen.picture) and not why_void(one, item.entry.site, seen)
+                    reading = names[one.reader.casefold()], one.sitting, one.from_scratch
+                    values_mm[reading] = one.imt_mean_mm if holds else None
                 rows += [
                     Reading(*place, reader, bool(sitting), value_mm, from_scratch, sitting)
                     for (reader, sitting, from_scratch), value_mm in values_mm.items()

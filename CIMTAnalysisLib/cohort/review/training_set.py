@@ -9,8 +9,7 @@ import cv2
 import numpy as np
 
 from CIMTAnalysisLib.clip import Clip, Spacing
-from CIMTAnalysisLib.cohort.items import Item
-from CIMTAnalysisLib.cohort.review.case import case_of
+from CIMTAnalysisLib.cohort.review.case import Case, case_of
 from CIMTAnalysisLib.cohort.storage.names import digest
 from CIMTAnalysisLib.cohort.study import Cohort
 from CIMTAnalysisLib.errors import CimtError
@@ -34,35 +33,32 @@ def export_training_set(
         raise CimtError(f"{folder} is not an empty folder. Name a new one for the training set.", "output")
     for name in (_IMAGES, _CALIBRATIONS, _PROFILES):
         (folder / name).mkdir(parents=True)
+    index = []
     try:
-        return _write_set(cohort, reviewed, folder, say, progress)
+        for done, item in enumerate(reviewed):
+            if progress is not None:
+                progress(done / len(reviewed))
+            names = _write_clip(folder, case_of(cohort, item), say)
+            index += [(name, item.entry.subject, name, "carotid", "yes") for name in names]
+        write_csv(folder / "index.csv", (dict(zip(_INDEX_COLUMNS, row, strict=True)) for row in index), _INDEX_COLUMNS)
     except BaseException:
         # An unfinished set has no index, so training would split it by picture instead of by subject.
-        for name in (_IMAGES, _CALIBRATIONS, _PROFILES):
-            shutil.rmtree(folder / Path(name).parts[0], ignore_errors=True)
+        for part in folder.iterdir():
+            shutil.rmtree(part, ignore_errors=True)
         raise
-
-
-def _write_set(
-    cohort: Cohort, reviewed: list[Item], folder: Path, say: Callable[[str], None], progress: Progress | None
-) -> int:
-    index = []
-    for done, item in enumerate(reviewed):
-        if progress is not None:
-            progress(done / len(reviewed))
-        case = case_of(cohort, item)
-        try:
-            clip = case.read()
-        except CimtError as error:
-            say(f"Left out {case.file}: {error}")
-            continue
-        assert case.result and case.result.spacing_mm
-        for frame in case.result.frames:
-            name = f"clip-{digest(case.file)}-{frame.index}"
-            if _write_frame(folder, name, clip, frame, case.result.spacing_mm):
-                index.append(dict(zip(_INDEX_COLUMNS, (name, item.entry.subject, name, "carotid", "yes"), strict=True)))
-    write_csv(folder / "index.csv", index, _INDEX_COLUMNS)
     return len(index)
+
+
+def _write_clip(folder: Path, case: Case, say: Callable[[str], None]) -> list[str]:
+    """Returns the names of the pictures that were written."""
+    try:
+        clip, result = case.read(), case.result
+    except CimtError as error:
+        say(f"Left out {case.file}: {error}")
+        return []
+    assert result and result.spacing_mm
+    frames = {f"clip-{digest(case.file)}-{frame.index}": frame for frame in result.frames}
+    return [name for name, frame in frames.items() if _write_frame(folder, name, clip, frame, result.spacing_mm)]
 
 
 def _write_frame(folder: Path, name: str, clip: Clip, frame: FrameResult, spacing_mm: Spacing) -> bool:

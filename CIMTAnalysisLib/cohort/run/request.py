@@ -6,7 +6,7 @@ from pathlib import Path
 
 from CIMTAnalysisLib import __version__
 from CIMTAnalysisLib.clip import Spacing, format_of
-from CIMTAnalysisLib.cohort.manifest.entries import read_entries
+from CIMTAnalysisLib.cohort.manifest.entries import Entry, read_entries
 from CIMTAnalysisLib.cohort.manifest.readings import read_readings
 from CIMTAnalysisLib.cohort.manifest.spreadsheet import Spreadsheet
 from CIMTAnalysisLib.cohort.storage.folder import (
@@ -74,15 +74,14 @@ def check(request: Request) -> None:
         raise CimtError(
             "The results need a folder of their own: name the clips' folder, and another as --out.", "options"
         )
-    if not is_cohort(out) and (taken := [name for name in (*PUBLISHED, SKIPPED, QUESTIONS) if (out / name).exists()]):
-        raise CimtError(f"{out / taken[0]} would be overwritten. Choose another folder as --out.", "options")
     own_files = [out / name for name in (*PUBLISHED, SKIPPED, QUESTIONS)]
-    if source in own_files or (request.key_file and request.key_file.resolve() in (*own_files, out / MANIFEST)):
+    if not is_cohort(out) and (taken := next(filter(Path.exists, own_files), None)):
+        raise CimtError(f"{taken} would be overwritten. Choose another folder as --out.", "options")
+    key_file, readings = (path and path.resolve() for path in (request.key_file, request.readings))
+    if {source, key_file, readings}.intersection(own_files) or key_file == out / MANIFEST:
         raise CimtError("That file is one of the cohort's own, and each run writes it. Choose another name.", "options")
-    if request.readings:
-        if request.readings.resolve() in own_files:
-            raise CimtError(f"Each run writes its own {request.readings.name}. Rename your table.", "options")
-        read_readings(request.readings)
+    if readings:
+        read_readings(readings)
     if request.dicom_sr:
         if request.inventory_only:
             raise CimtError(
@@ -131,7 +130,8 @@ def check_same_study(settings: StudySettings, saved: StudySettings) -> None:
 def pinned(settings: StudySettings, previous: StudySettings | None, new_run: bool) -> StudySettings:
     """The settings with their versions. Only a new run may change the protocol or the models."""
     if previous is None or previous.models_version is None or new_run:
-        is_gone = previous and settings.models == previous.models and not _exists(settings.models)
+        is_there = settings.models in shipped_names() or Path(settings.models).is_dir()
+        is_gone = previous and settings.models == previous.models and not is_there
         models = load_models((is_gone and find_models(settings)) or settings.models)
         run = settings.run + bool(previous and previous.models_version)
         return replace(settings, run=run, models_version=models.version, software_version=__version__)
@@ -149,10 +149,6 @@ def pinned(settings: StudySettings, previous: StudySettings | None, new_run: boo
     return settings
 
 
-def _exists(models: str) -> bool:
-    return models in shipped_names() or Path(models).is_dir()
-
-
 def archive(settings: StudySettings) -> None:
     """Copy a run's tables and report into the folder of earlier runs."""
     out = Path(settings.folder)
@@ -168,14 +164,16 @@ def archive(settings: StudySettings) -> None:
 
 def _root(manifest: Path, out: Path) -> Path:
     """The folder that the manifest's paths start from: its own, or for an edited copy of an inventory's, that one's."""
-    files = [entry.file for entry in read_entries(Spreadsheet.read(manifest))]
+    files = [entry.file for entry in listed_entries(Spreadsheet.read(manifest))]
     cohorts = (open_settings(folder) for folder in (manifest.parent, out) if is_cohort(folder))
     for root in chain([manifest.parent], (Path(settings.root) for settings in cohorts)):
-        locator = ClipLocator(root)
-        if any(locator.path(file).exists() for file in files):
+        if any(map(Path.exists, map(ClipLocator(root).path, files))):
             return root
-    if not files:
-        raise CimtError(f"{manifest.name} lists no files.", "manifest")
-    raise CimtError(
-        f"No file of {manifest.name} exists, such as '{files[0]}'. Paths start from its folder.", "manifest"
-    )
+    problem = f"No file of {manifest.name} exists, such as '{files[0]}'"
+    raise CimtError(f"{problem}. Paths start from its folder.", "manifest")
+
+
+def listed_entries(table: Spreadsheet, inventoried: bool = False) -> list[Entry]:
+    if entries := read_entries(table, inventoried):
+        return entries
+    raise CimtError(f"{table.path.name} lists no files.", "manifest")

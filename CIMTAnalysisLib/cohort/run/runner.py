@@ -10,7 +10,7 @@ from pathlib import Path
 
 from CIMTAnalysisLib.cohort.inventory.update import take_inventory
 from CIMTAnalysisLib.cohort.items import with_additions
-from CIMTAnalysisLib.cohort.manifest.entries import Entry, read_entries
+from CIMTAnalysisLib.cohort.manifest.entries import Entry
 from CIMTAnalysisLib.cohort.manifest.spreadsheet import Spreadsheet
 from CIMTAnalysisLib.cohort.run.dicom_reports import write_dicom_reports
 from CIMTAnalysisLib.cohort.run.pools import WorkerPool, cluster_pool, local_pool
@@ -19,6 +19,7 @@ from CIMTAnalysisLib.cohort.run.request import (
     archive,
     check,
     check_same_study,
+    listed_entries,
     open_settings,
     pinned,
     settings_for,
@@ -96,7 +97,10 @@ def run_cohort(
             say("Looking through the files.")
             for notice in take_inventory(Path(settings.root), out, request.key_file, lambda: progress(RunProgress())):
                 say(notice)
-        _check_manifest(settings, say)
+        table = Spreadsheet.read(Path(settings.manifest))
+        listed_entries(table, settings.inventoried)  # A wrong manifest stops the run before anything is saved.
+        if table.other_headings:
+            say(f"Columns of {table.path.name} that are copied into the tables: {', '.join(table.other_headings)}.")
         if previous and settings.run != previous.run:
             archive(previous)
         keep_models(settings)
@@ -127,14 +131,6 @@ def run_cohort(
             total = len(cohort.items)
             write_dicom_reports(cohort, request.dicom_sr, say, lambda: progress(RunProgress(total, total)))
         return cohort
-
-
-def _check_manifest(settings: StudySettings, say: Callable[[str], None]) -> None:
-    table = Spreadsheet.read(Path(settings.manifest))
-    if table.other_headings:
-        say(f"Columns of {table.path.name} that are copied into the tables: {', '.join(table.other_headings)}.")
-    if not read_entries(table, settings.inventoried):
-        raise CimtError(f"{table.path.name} lists no files.", "manifest")
 
 
 class _Run:

@@ -88,10 +88,7 @@ def _line(decision: Decision) -> bytes:
 class DecisionLog:
     def __init__(self, folder: Path) -> None:
         self._path = folder / DECISIONS
-        self._standing: dict[str, Decision] = {}
-        self._end = self._line_count = 0
-        self._last_line = b""
-        self._files: set[str] = set()
+        self._forget()
 
     def standing(self) -> list[Decision]:
         """The decisions that have not been undone, oldest first."""
@@ -128,7 +125,9 @@ class DecisionLog:
             self._forget()
 
     def _forget(self) -> None:
-        self._standing, self._end, self._line_count, self._last_line, self._files = {}, 0, 0, b"", set()
+        self._standing: dict[str, Decision] = {}
+        self._files: set[str] = set()
+        self._end, self._line_count, self._last_line = 0, 0, b""
 
     def _read_on(self) -> bytes:
         """Take in the lines that were added since the last call, and return any unfinished last line."""

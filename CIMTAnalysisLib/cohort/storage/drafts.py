@@ -1,12 +1,13 @@
 """Corrections that no decision holds yet. They are on disk, so that skipping a clip, or a crash, loses none."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from CIMTAnalysisLib.cohort.manifest.anatomy import Site
+from CIMTAnalysisLib.cohort.manifest.entries import Entry
 from CIMTAnalysisLib.cohort.storage.fingerprints import Fingerprint
-from CIMTAnalysisLib.cohort.storage.folder import FORMAT_VERSION, read_record, writing_in
+from CIMTAnalysisLib.cohort.storage.folder import FORMAT_VERSION
 from CIMTAnalysisLib.cohort.storage.names import digest
 from CIMTAnalysisLib.pipeline import Corrections, Options
 from CIMTAnalysisLib.records import Record
@@ -24,37 +25,19 @@ class Draft(Record):
     format_version: int = FORMAT_VERSION
 
 
-def names_of_draft(
-    reader: str, picture: Fingerprint, site: Site, file: str, sitting: str = "", from_scratch: bool = False
-) -> list[str]:
+def draft_paths(
+    folder: Path, reader: str, picture: Fingerprint, entry: Entry, sitting: str = "", from_scratch: bool = False
+) -> list[Path]:
     """A draft belongs to one reader, picture, site and kind of reading.
 
-    The first name is the one to write. The second, if any, is the one that release 0.1.0 would have given it.
+    The first path is the one to write. The second, if any, is the one that release 0.1.0 would have given it.
     """
-    places = [f"{site.segment} {site.wall}"] + [file] * (site == Site(site.side))
-    return [digest(reader.strip().casefold(), place, picture.pixels, sitting, from_scratch) for place in places]
+    places = [f"{entry.segment} {entry.wall}"] + [entry.file] * entry.site.is_primary
+    names = (digest(reader.strip().casefold(), place, picture.pixels, sitting, from_scratch) for place in places)
+    return [folder / DRAFTS / f"{name}.json" for name in names]
 
 
-def draft_names(folder: Path) -> set[str]:
-    return {path.stem for path in (folder / DRAFTS).glob("*.json")}
-
-
-def read_draft(folder: Path, name: str) -> Draft | None:
-    path = _path(folder, name)
-    return read_record(Draft, path, "Delete it, and correct the clip again") if path.is_file() else None
-
-
-def write_draft(folder: Path, name: str, draft: Draft) -> None:
-    path = _path(folder, name)
-    if not path.parent.is_dir():
-        with writing_in(folder):
-            path.parent.mkdir(exist_ok=True)
+def write_draft(path: Path, draft: Draft) -> None:
+    with suppress(OSError):  # Writing the draft then says what is wrong.
+        path.parent.mkdir(exist_ok=True)
     write_atomically(path, json.dumps(draft, default=vars).encode())
-
-
-def drop_draft(folder: Path, name: str) -> None:
-    _path(folder, name).unlink(missing_ok=True)
-
-
-def _path(folder: Path, name: str) -> Path:
-    return folder / DRAFTS / f"{name}.json"

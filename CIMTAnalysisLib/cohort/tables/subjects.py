@@ -145,7 +145,7 @@ COLUMNS: dict[str, Column[SubjectVisit]] = {
     "imt_adjusted_mm": Column("imt_mean_mm on the scale of the laboratory's own readers, if readings were given."),
     "imt_mean_all_mm": Column(
         "As imt_mean_mm, but over every clip with a value, doubtful and rejected ones too.",
-        lambda visit: mean(_cca_means(item for item in visit.items if not item.set_aside).values()),
+        lambda visit: mean(_cca_means(visit.items).values()),
     ),
     "imt_left_mm": Column(
         "The mean IMT of the left CCA's far wall.", lambda visit: _cca_means(visit.used).get(Site(Side.LEFT))
