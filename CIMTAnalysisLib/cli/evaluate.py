@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from dataclasses import fields, replace
 from functools import partial
 from importlib.util import find_spec
-from operator import attrgetter
 from pathlib import Path
 
 from tqdm import tqdm
@@ -21,7 +20,7 @@ from CIMTAnalysisLib.evaluation.cases import KnownCase
 from CIMTAnalysisLib.evaluation.cubs import find_root, read_cubs
 from CIMTAnalysisLib.evaluation.labelled import LOOP_LABELS, bulb_cases, loop_cases, read_bulb_labels, traced_cases
 from CIMTAnalysisLib.evaluation.model_sets import ScoredModels
-from CIMTAnalysisLib.evaluation.readers import ReaderValue, agreement_scores, second_pass_scores, tracing_scores
+from CIMTAnalysisLib.evaluation.readers import agreement_scores, second_pass_scores, tracing_scores
 from CIMTAnalysisLib.evaluation.scores import SCORE_COLUMNS, Score
 from CIMTAnalysisLib.evaluation.scoring import score
 from CIMTAnalysisLib.evaluation.simulated import overlay_cases, simulated_cases
@@ -144,8 +143,7 @@ def _source(args: Namespace, options: Options) -> EvaluationData:
         return bulb_cases(folder, labels, options.spacing_mm), rows
     if is_cohort(folder):
         takes("a cohort")
-        values = map(ReaderValue._make, map(attrgetter(*ReaderValue._fields), readings(folder)))
-        return (), agreement_scores(values, AUTOMATIC)
+        return (), agreement_scores(readings(folder), AUTOMATIC)
     if (folder / LOOP_LABELS).is_file():
         takes("ECG loops", *_MODELS)
         return loop_cases(folder), ()

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations, pairwise
 from statistics import fmean
-from typing import NamedTuple
 
 from CIMTAnalysisLib.clip import Spacing
 from CIMTAnalysisLib.evaluation.cubs import TracedFolder
@@ -14,19 +13,7 @@ from CIMTAnalysisLib.evaluation.scores import Score, ScoredTask
 from CIMTAnalysisLib.evaluation.scoring import distance_mm
 from CIMTAnalysisLib.evaluation.walls import compare_walls, mean_wall
 from CIMTAnalysisLib.pipeline import Status
-
-
-class ReaderValue(NamedTuple):
-    """The IMT that one reader gave one clip of a cohort, at one sitting."""
-
-    clip: str
-    subject: str
-    visit: str
-    side: str
-    reader: str
-    audit: bool
-    from_scratch: bool
-    value_mm: float
+from CIMTAnalysisLib.report.readers import Reading
 
 
 def tracing_scores(folder: TracedFolder) -> Iterator[Score]:
@@ -69,23 +56,23 @@ def second_pass_scores(
         yield row
 
 
-def agreement_scores(readings: Iterable[ReaderValue], software: str) -> Iterator[Score]:
+def agreement_scores(readings: Iterable[Reading], software: str) -> Iterator[Score]:
     """Pair the readings within a reader, between readers and between visits.
 
     `readings` are in order of visit. `software` is the reader's name under which the automatic values stand.
     """
 
-    def row(task: ScoredTask, method: str, first: Sequence[ReaderValue], second: Sequence[ReaderValue]) -> Score:
+    def row(task: ScoredTask, method: str, first: Sequence[Reading], second: Sequence[Reading]) -> Score:
         by_people = [reading.from_scratch for reading in (*first, *second) if reading.reader != software]
         # Readers who accept the same automatic curves agree exactly, so such pairs are kept apart from tracings.
         group = "" if not by_people else "from scratch" if all(by_people) else "assisted"
         before_mm, after_mm = (fmean(reading.value_mm for reading in some) for some in (first, second))
         return Score(method, task, second[0].clip, second[0].subject, group, imt_mm=after_mm, reference_mm=before_mm)
 
-    clips: dict[str, dict[str, list[ReaderValue]]] = defaultdict(lambda: defaultdict(list))
+    clips: dict[str, dict[str, list[Reading]]] = defaultdict(lambda: defaultdict(list))
     for reading in readings:
         clips[reading.clip][reading.reader].append(reading)
-    arteries: dict[tuple[str, ...], dict[str, list[ReaderValue]]] = defaultdict(lambda: defaultdict(list))
+    arteries: dict[tuple[str, ...], dict[str, list[Reading]]] = defaultdict(lambda: defaultdict(list))
     for by_reader in clips.values():
         best = {}
         for reader in sorted(by_reader, key=lambda name: (name == software, name)):

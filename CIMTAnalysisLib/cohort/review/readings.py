@@ -1,28 +1,14 @@
 """Every value that a reader, or the software, gave a CCA's far wall: the raw material of agreement figures."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from pathlib import Path
 
 from CIMTAnalysisLib.cohort.standing import why_void
 from CIMTAnalysisLib.cohort.study import Cohort
 from CIMTAnalysisLib.cohort.tables.visits import visits_of
+from CIMTAnalysisLib.report.readers import Reading
 
 AUTOMATIC = "automatic"
-
-
-@dataclass(frozen=True)
-class Reading:
-    clip: str
-    subject: str
-    visit: str
-    side: str
-    reader: str
-    audit: bool
-    value_mm: float
-    from_scratch: bool = False
-    sitting: str = ""
-    """An audit's seed and round; empty for ordinary review."""
 
 
 def readings(folder: str | Path) -> list[Reading]:

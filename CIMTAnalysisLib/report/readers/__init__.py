@@ -1,7 +1,7 @@
 """Agreement with a laboratory's own readers, and an adjustment that keeps new values in line with their past ones."""
 
 from CIMTAnalysisLib.report.readers.adjustment import Adjustment
-from CIMTAnalysisLib.report.readers.agreement import Agreement, LaboratoryReading, MeasuredClip
+from CIMTAnalysisLib.report.readers.agreement import Agreement, LaboratoryReading, MeasuredClip, Reading
 from CIMTAnalysisLib.report.readers.comparison import READER_FILES, ReaderComparison, compare_with_readers
 
 __all__ = [
@@ -11,5 +11,6 @@ __all__ = [
     "LaboratoryReading",
     "MeasuredClip",
     "ReaderComparison",
+    "Reading",
     "compare_with_readers",
 ]

@@ -12,6 +12,22 @@ MIN_SUBJECTS_FOR_INTERVAL = 5
 """A bootstrap of fewer subjects has so few different draws that its interval is far too narrow."""
 
 
+@dataclass(frozen=True)
+class Reading:
+    """The IMT that one reader, or the software, gave one clip of a cohort at one sitting."""
+
+    clip: str
+    subject: str
+    visit: str
+    side: str
+    reader: str
+    audit: bool
+    value_mm: float
+    from_scratch: bool = False
+    sitting: str = ""
+    """An audit's seed and round; empty for ordinary review."""
+
+
 class LaboratoryReading(NamedTuple):
     """One row of a table of readings."""
 
