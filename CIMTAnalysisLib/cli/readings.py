@@ -37,7 +37,8 @@ def compare(folder: Path, table: Path, options: Options, out: Path | None, as_js
 
 
 def _used_clips(cohort: Cohort) -> Iterator[MeasuredClip]:
-    for item in cohort.items.values():
+    """A reading names no segment, so it belongs to a file's first one, as in the cohort's own tables."""
+    for item in reversed(cohort.items.values()):
         if not item.exclusion and item.result and item.imt_mean_mm is not None:
             yield MeasuredClip(
                 item.entry.file, item.entry.subject, item.imt_mean_mm, item.result.segment, item.result.wall

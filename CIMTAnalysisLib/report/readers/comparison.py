@@ -112,7 +112,10 @@ class ReaderComparison:
 def compare_with_readers(
     readings: Sequence[LaboratoryReading], clips: Iterable[MeasuredClip]
 ) -> ReaderComparison | None:
-    """Compare at the site that has the most readings. Returns None if no reading is of any of the clips."""
+    """Compare at the site that has the most readings. Returns None if no reading is of any of the clips.
+
+    Of several clips with the same file and wall, the last is used.
+    """
     by_name = {(clip.file, clip.wall): clip for clip in clips}
     pairs = [(clip, reading) for reading in readings if (clip := by_name.get((reading.file, reading.wall)))]
     if not pairs:
