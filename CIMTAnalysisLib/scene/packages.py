@@ -24,7 +24,7 @@ def missing_packages() -> list[str]:
     # Slicer imports this module at start-up, which should load nothing but the standard library.
     from packaging.requirements import Requirement
 
-    missing = []
+    missing = {}
     for requirement in map(Requirement, dependencies()):
         if requirement.name in PROTECTED or (requirement.marker and not requirement.marker.evaluate()):
             continue
@@ -32,8 +32,8 @@ def missing_packages() -> list[str]:
         name = next(filter(installed_version, names), requirement.name)
         version = installed_version(name)
         if version is None or not requirement.specifier.contains(version, prereleases=True):
-            missing.append(f"{name}{requirement.specifier}")
-    return missing
+            missing[name] = f"{name}{requirement.specifier}"  # A later line for the same package is a stricter one.
+    return list(missing.values())
 
 
 def ensure_packages() -> None:

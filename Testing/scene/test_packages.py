@@ -9,7 +9,8 @@ from CIMTAnalysisLib.scene import packages
 @pytest.mark.parametrize(
     ("system", "machine", "opencv", "expected"),
     [
-        ("linux", "x86_64", {}, ["opencv-python-headless>=4.11.0.86"]),
+        ("linux", "x86_64", {}, ["opencv-python-headless!=5.0.*,>=4.14.0.94"]),
+        ("linux", "x86_64", {"opencv-python": "5.0.0.93"}, ["opencv-python!=5.0.*,>=4.14.0.94"]),
         ("win32", "AMD64", {"opencv-contrib-python": "5.0.0.93"}, []),
         ("win32", "AMD64", {"opencv-python": "4.10.0.84"}, ["opencv-python>=4.11.0.86"]),
         ("darwin", "arm64", {"opencv-python-headless": "5.0.0.93"}, []),
