@@ -30,6 +30,7 @@ from CIMTAnalysisLib.cohort.tables.writer import TableWriter
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import Result
 from CIMTAnalysisLib.report import write_csv
+from CIMTAnalysisLib.report.html import StudyFacts
 from CIMTAnalysisLib.report.readers import MeasuredClip, ReaderComparison, compare_with_readers
 
 
@@ -264,6 +265,11 @@ class Cohort:
         return self._tables.prepare(
             self.items.values(), self.by_subject().values(), self.settings.percentiles, self.reader_comparison()
         )
+
+    def study_facts(self) -> StudyFacts:
+        """The rows of subjects.csv and sites.csv, and all else that the report summarises."""
+        self.prepare()
+        return self._tables.facts
 
     def write_questions(self) -> None:
         """Write `questions` into questions.csv, with a line for each row of the manifest that is concerned."""

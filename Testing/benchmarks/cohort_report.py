@@ -21,11 +21,13 @@ def run(folder, seed, full):
             "imt_mm": float(random.lognormal(-0.4, 0.2)),
             "status": "review" if number % 10 == 0 else "measured",
             "quality": float(random.uniform()),
+            "arm": ("placebo", "treatment")[number // 4 % 2],
+            "centre": str(number // 4 % 20),
         }
         for number in range(ROWS)
     ]
     with without_syncing():
-        fabricate(folder / "rows", rows)
+        fabricate(folder / "rows", rows, own_columns=("arm", "centre"))
     review = laps.time(f"open {ROWS:,} rows for review", lambda: Review.worst_first(Cohort(folder / "rows"), "Reader"))
     for _ in range(ROUNDS):
         laps.time("a decision, with its tables and report", review.accept, review.case.result)

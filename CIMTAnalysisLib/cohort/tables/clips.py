@@ -10,7 +10,6 @@ from CIMTAnalysisLib.cohort.storage.decisions import Action
 from CIMTAnalysisLib.cohort.tables.columns import Column, row_of
 from CIMTAnalysisLib.cohort.tables.result_columns import RESULT_COLUMNS
 from CIMTAnalysisLib.report import CLIP_COLUMNS, FRAME_COLUMNS, Row, clip_row, frame_rows
-from CIMTAnalysisLib.report.html import ReportRow
 
 
 def _pressure(which: int) -> Callable[[Item], object]:
@@ -83,18 +82,3 @@ def table_rows(item: Item, more: Row) -> tuple[Row, list[Row]]:
         return own, []
     row = clip_row(item.result) | own
     return row, [row | frame for frame in frame_rows(item.result)]
-
-
-def report_row(item: Item) -> ReportRow | None:
-    if item.result is None:
-        return None
-    entry, action = item.entry, item.decision.action if item.decision else ""
-    details = (
-        entry.visit and f"visit {entry.visit}",
-        entry.side,
-        entry.segment,
-        "duplicate" * item.duplicate,
-        "waits for a reader" * bool(item.waiting),
-    )
-    detail = ", ".join(filter(None, details))
-    return ReportRow(item.result, item.overlay, entry.subject, detail, action, used=not item.exclusion)

@@ -17,10 +17,11 @@ from CIMTAnalysisLib.cohort.tables.columns import (
     own_names,
     row_of,
 )
+from CIMTAnalysisLib.cohort.tables.report import report_row
 from CIMTAnalysisLib.cohort.tables.visits import subject_visits
 from CIMTAnalysisLib.report import Row, write_atomically, write_csv
 from CIMTAnalysisLib.report.files import csv_text, write_csv_text
-from CIMTAnalysisLib.report.html import ReportRow, report_html
+from CIMTAnalysisLib.report.html import ReportRow, StudyFacts, report_html
 from CIMTAnalysisLib.report.readers import READER_FILES, ReaderComparison
 
 TABLES: dict[str, Mapping[str, Column]] = {
@@ -57,15 +58,8 @@ class TableWriter:
         self._conditions: object = None
         self.own_columns: tuple[str, ...] = ()
         """The manifest's own columns, as the tables name them."""
-
-    @property
-    def visit_rows(self) -> list[Row]:
-        """The rows of subjects.csv, as of the last `prepare`."""
-        return [row for part in self._subjects.values() for row in part.visit_rows]
-
-    @property
-    def site_rows(self) -> list[Row]:
-        return [row for part in self._subjects.values() for row in part.site_rows]
+        self.facts = StudyFacts()
+        """What the report was told of the study, as of the last `prepare`."""
 
     def prepare(
         self,
@@ -91,6 +85,13 @@ class TableWriter:
         folder, parts = self._folder, [part.lines for part in self._clips.values()]
         parts += [part.lines for part in self._subjects.values()]
         rows = [part.report_row for part in self._clips.values() if part.report_row]
+        self.facts = StudyFacts(
+            [row for part in self._subjects.values() for row in part.visit_rows],
+            [row for part in self._subjects.values() for row in part.site_rows],
+            self.own_columns,
+            [item.entry.file for item in items if item.result is None],
+            comparison,
+        )
         return [
             *(
                 partial(
@@ -100,7 +101,7 @@ class TableWriter:
             ),
             partial(write_csv, folder / DICTIONARY, dictionary_rows(TABLES, self.own_columns), DICTIONARY_COLUMNS),
             self._write_comparison,
-            partial(write_atomically, folder / REPORT, report_html(rows, len(items) - len(rows)).encode()),
+            partial(write_atomically, folder / REPORT, report_html(rows, self.facts).encode()),
         ]
 
     def _write_comparison(self) -> None:
@@ -116,7 +117,7 @@ class TableWriter:
     def _clip_part(self, item: Item) -> _ClipPart:
         more = self._further_cells({"imt_mean_mm": item.imt_mean_mm} | vars(item.entry.site), [item])
         clip, frames = clips.table_rows(item, more)
-        return _ClipPart(self._lines({CLIPS: [clip], FRAMES: frames}), clips.report_row(item))
+        return _ClipPart(self._lines({CLIPS: [clip], FRAMES: frames}), report_row(item))
 
     def _subject_part(self, items: Sequence[Item], percentiles: bool) -> _SubjectPart:
         visit_rows, site_rows = [], []

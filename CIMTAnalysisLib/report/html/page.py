@@ -1,73 +1,67 @@
 """Fills the report's template. Clips are embedded as JSON and drawn page by page, so a large report opens quickly."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
-from html import escape
-from importlib.resources import files
+from functools import cache
+from operator import attrgetter
 from pathlib import Path
-from string import Template
+from typing import TYPE_CHECKING
 
-import numpy as np
+from CIMTAnalysisLib.report.files import write_atomically
+from CIMTAnalysisLib.report.html import groups, words
+from CIMTAnalysisLib.report.html.flow import Flow
+from CIMTAnalysisLib.report.html.histogram import Histogram
+from CIMTAnalysisLib.report.html.methods import methods_paragraphs
+from CIMTAnalysisLib.report.html.rows import ReportRow, StudyFacts, script_json
 
-from CIMTAnalysisLib.pipeline import Status
-from CIMTAnalysisLib.report.html.histogram import histogram_svg
-from CIMTAnalysisLib.report.html.methods import methods_paragraph
-from CIMTAnalysisLib.report.html.rows import ReportRow, worst_first
+if TYPE_CHECKING:
+    from jinja2 import Template
+
+_NO_STUDY = StudyFacts()
 
 
-def write_report(path: Path, rows: Sequence[ReportRow]) -> None:
-    path.write_text(report_html(rows), encoding="utf-8")
+def write_report(path: Path, rows: Sequence[ReportRow], study: StudyFacts = _NO_STUDY) -> None:
+    write_atomically(path, report_html(rows, study).encode())
 
 
-def report_html(rows: Sequence[ReportRow], pending_count: int = 0) -> str:
-    values_mm: dict[bool, list[float]] = {True: [], False: []}
+def report_html(rows: Sequence[ReportRow], study: StudyFacts = _NO_STUDY) -> str:
+    flow, summaries = Flow(rows, study), groups.VisitSummaries(study)
+    visits = [
+        [row["subject"], row["visit"], row.get("study_date") or "", row[groups.VALUE], row.get(groups.CHANGE)]
+        for row in study.visits
+    ]
+    return _template().render(
+        flow=flow,
+        study=study,
+        summaries=summaries,
+        histograms=_histograms(rows),
+        sites=sorted({row.site for row in rows}, key=words.site_order),
+        methods=methods_paragraphs(flow),
+        clips=",\n".join(row.script_text for row in sorted(rows, key=attrgetter("rank"))),
+        visits=script_json(visits),
+    )
+
+
+@cache
+def _template() -> "Template":
+    # A cohort's workers import this module too, and never write a report.
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    environment = Environment(
+        loader=PackageLoader(__package__, "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(words=words, groups=groups)
+    return environment.get_template("page.html")
+
+
+def _histograms(rows: Sequence[ReportRow]) -> dict[str, Histogram]:
+    """One for each segment and wall, since their thicknesses cannot be pooled."""
+    values_mm: dict[str, tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))
     for row in rows:
         if row.result.imt_mean_mm is not None:
-            values_mm[row.used].append(row.result.imt_mean_mm)
-    statuses = Counter(row.result.status for row in rows)
-    decisions = Counter(row.decision for row in rows if row.decision)
-    ordered = sorted(rows, key=lambda row: (bool(row.decision), worst_first(row.result)))
-    return Template(_asset("page.html")).substitute(
-        style=_asset("page.css"),
-        script=_asset("page.js"),
-        total=len(rows) + pending_count,
-        pending=f'<p class="warning">Unfinished: {pending_count} clips are not measured yet.</p>' * bool(pending_count),
-        statuses="".join(_count_row(status, statuses[status]) for status in Status),
-        decisions="".join(_count_row(f"reader: {action}", count, action) for action, count in decisions.items()),
-        reasons=_reason_rows(rows),
-        summary=_summary(values_mm[True]),
-        histogram=histogram_svg(values_mm[True], values_mm[False]),
-        methods=escape(methods_paragraph(rows)),
-        clips=",\n".join(row.script_text for row in ordered),
-    )
-
-
-def _asset(name: str) -> str:
-    return files(__package__).joinpath(name).read_text(encoding="utf-8")
-
-
-def _count_row(label: str, count: int, tag: str = "", example: str = "") -> str:
-    """A table row whose button filters the list of clips by the tag."""
-    button = f'<button data-tag="{escape(tag or label)}">{escape(label)}</button>'
-    return f"<tr><th>{button}</th><td>{count}</td>{f'<td>{escape(example)}</td>' * bool(example)}</tr>"
-
-
-def _reason_rows(rows: Sequence[ReportRow]) -> str:
-    doubted = [row.result for row in rows if row.result.reason_codes]
-    counts = Counter(code for result in doubted for code in dict.fromkeys(result.reason_codes))
-    examples = {
-        code: text for result in doubted for code, text in zip(result.reason_codes, result.reasons, strict=True)
-    }
-    lines = [_count_row(code, count, example=examples[code]) for code, count in counts.most_common()]
-    return "".join(lines) or "<tr><td>None.</td></tr>"
-
-
-def _summary(used_mm: list[float]) -> str:
-    if not used_mm:
-        return "No clip has a value to use."
-    low, median, high = np.percentile(used_mm, [25, 50, 75])
-    spread = f" (SD {np.std(used_mm, ddof=1):.3f})" if len(used_mm) > 1 else ""
-    return (
-        f"Clips used: {len(used_mm)}. Mean {np.mean(used_mm):.3f} mm{spread}, "
-        f"median {median:.3f} mm (quartiles {low:.3f} and {high:.3f})."
-    )
+            values_mm[row.site][bool(row.exclusion)].append(row.result.imt_mean_mm)
+    return {site: Histogram(*values_mm[site]) for site in sorted(values_mm, key=words.site_order)}

@@ -16,6 +16,8 @@ from CIMTAnalysisLib.report.overlay.vessel import view_vessel
 from CIMTAnalysisLib.report.overlay.wave import draw_wave
 
 _SEGMENTS = {Segment.CCA: "CCA", Segment.BULB: "Bulb", Segment.ICA: "ICA"}
+# JPEG usually halves the resolution of colour, which would turn the thin curves grey.
+_JPEG_OPTIONS = (cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444, cv2.IMWRITE_JPEG_QUALITY, 90)
 _SYMBOL_PX = 18
 _TURN = np.linspace(0, 2 * np.pi, 25)
 _RING = 7 * np.column_stack([np.cos(_TURN), np.sin(_TURN)])
@@ -65,7 +67,8 @@ def draw_overlay(clip: Clip, result: Result, frame: FrameResult, width_px: int =
 
 def encode_picture(picture: Picture, suffix: str = ".png") -> bytes:
     """An RGB picture as the bytes of a file."""
-    return cv2.imencode(suffix, cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1].tobytes()
+    options = _JPEG_OPTIONS if suffix == ".jpg" else ()
+    return cv2.imencode(suffix, cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), options)[1].tobytes()
 
 
 def _plaque_outlines(result: Result, frame: FrameResult) -> Iterator[Floats]:
