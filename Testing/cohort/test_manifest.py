@@ -157,6 +157,7 @@ def test_a_file_that_names_another_vessel_is_no_cca_unless_the_manifest_says_so(
     [
         ("2024-03-04", "2024-03-25"), ("20240304", "2024/3/25"), ("04.03.2024", "25.03.24"),
         ("04/03/2024", "25/03/2024"), ("3/4/2024", "3/25/2024 0:00"), ("2024-03-04T09:30:00", "25-03-2024"),
+        ("4-Mar-24", "25MAR2024"), ("04 March 2024", "25 Mar 2024"),
     ],
 )  # fmt: skip
 def test_dates_are_read_as_excel_writes_them_in_any_country(tmp_path, dates):

@@ -6,6 +6,8 @@ from datetime import date
 
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.]?(\d\d?)(?:(?<=\d{6})|[-/.])(\d\d?)(?:[ t].*)?")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)[-/.] ?(\d{4}|\d\d)(?: .*)?")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH_NAMED = re.compile(rf"(\d\d?)[- ]?({'|'.join(_MONTHS)})[a-z]*[- ]?(\d{{4}}|\d\d)")
 
 
 def day_comes_first(texts: Iterable[str]) -> bool | None:
@@ -20,15 +22,20 @@ def iso_date(text: str, day_first: bool | None) -> str:
     year = month = day = 0
     if found := _YEAR_FIRST.fullmatch(text):
         year, month, day = map(int, found.groups())
+    elif found := _MONTH_NAMED.fullmatch(text):
+        day, month, year = int(found[1]), _MONTHS.index(found[2]) + 1, _year(found[3])
     elif found := _YEAR_LAST.fullmatch(text):
-        day, month, year = int(found[1]), int(found[3]), int(found[4])
+        day, month, year = int(found[1]), int(found[3]), _year(found[4])
         if found[2] != "." and day_first is None and day != month:
             raise ValueError("clear about which is the day and which the month. Write it as YYYY-MM-DD")
         if found[2] != "." and not day_first:
             day, month = month, day
-        # A year of two digits is read as Excel reads it.
-        year += 0 if len(found[4]) == 4 else 2000 if year < 50 else 1900
     try:
         return date(year, month, day).isoformat()
     except ValueError:
         raise ValueError("a date such as 2024-03-25") from None
+
+
+def _year(digits: str) -> int:
+    """Two digits are a year from 1950 to 2049."""
+    return int(digits) if len(digits) == 4 else 1950 + (int(digits) - 50) % 100

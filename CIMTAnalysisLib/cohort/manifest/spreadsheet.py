@@ -30,7 +30,7 @@ _HEADINGS = {
     "tick_mm": "tick(length)?(mm)?",
     "end_diastole": "enddiastol(e|ic)",
     "wall": "wall",
-    "study_date": "(study|scan|exam)date",
+    "study_date": "studydate",
 }
 """The spellings of each column, in lower case and with nothing but letters and digits."""
 COLUMNS = tuple(_HEADINGS)
