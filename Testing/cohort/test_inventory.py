@@ -208,6 +208,17 @@ def test_what_may_be_either_subjects_is_left_empty_and_asked_for(put, take, tmp_
     assert "" not in cohort.by_subject()
 
 
+def test_a_file_that_strays_into_another_subjects_folder_draws_nobody_after_it(put, take, tmp_path):
+    doe, roe = put("A/1.dcm", **DOE), put("B/1.dcm", **ROE)
+    take()
+    (tmp_path / "in/inbox").mkdir()
+    doe.rename(tmp_path / "in/inbox/1.dcm"), roe.rename(tmp_path / "in/A/2.dcm")
+    take()
+    put("A/whose.png"), put("B/hers.png")
+    subjects = {path: subject for path, (subject, _) in places(take()).items()}
+    assert subjects == {"inbox/1.dcm": "A", "A/2.dcm": "B", "A/whose.png": "", "B/hers.png": "B"}
+
+
 def test_visits_without_a_date_or_a_meaning_get_no_numbers(put, take):
     for number, study in enumerate(("1.9", "1.9", "1.2", "1.2")):
         put(f"A/{number}.dcm", "", StudyInstanceUID=study)
@@ -235,7 +246,7 @@ def test_sides_and_vessels_are_read_from_names_as_people_write_them(put, take):
 
 def test_a_folder_named_for_an_angle_gives_the_angle_and_is_no_visit(put, take):
     put("A/left/135deg/1.png"), put("A/left/90deg/1.png"), put("Zebulon/right_180deg.dcm", **DOE)
-    entries = [item.entry for item in take().items.values()]
+    entries = sorted((item.entry for item in take().items.values()), key=lambda entry: entry.side)
     assert [(entry.visit, entry.side, entry.angle) for entry in entries] == [
         ("1", "left", "135"),
         ("1", "left", "90"),

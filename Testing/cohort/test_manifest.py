@@ -150,6 +150,8 @@ def test_an_edit_keeps_the_accents_of_excels_text(tmp_path, encoding):
 def test_a_file_that_names_another_vessel_is_no_cca_unless_the_manifest_says_so(tmp_path):
     entries = read(tmp_path, "file,segment\nLeftICA.avi,\nleft_femoral.avi,\nica.avi,cca\n/external/a.avi,")
     assert [entry.segment for entry in entries] == ["ica", "other", "cca", "cca"]
+    codes = read(tmp_path, "file\nclip-eca0d2e5537ebf\n0f8fad5b-eca1-469f-a165-70867728950e.dcm")
+    assert [entry.segment for entry in codes] == ["cca", "cca"]
 
 
 @pytest.mark.parametrize(

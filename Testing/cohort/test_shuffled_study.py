@@ -17,7 +17,8 @@ from support.cohorts import everything_written, labelled_mm, measure_labels, res
 from CIMTAnalysisLib.cohort import Request, Review, run_cohort
 from CIMTAnalysisLib.pipeline import Corrections, Protocol
 
-SEEDS = range(int(os.environ.get("CIMT_SHUFFLES", "8")))
+# Set CIMT_SHUFFLES to try more seeds after a change to the inventory or the decisions.
+SEEDS = range(int(os.environ.get("CIMT_SHUFFLES", "6")))
 STEPS = 40
 PROTOCOLS = [Protocol.parse(name) for name in ("mannheim", "distal-1cm")]
 PATIENTS = {

@@ -53,58 +53,86 @@ def subject_labels(
     """
     clips = [*matches.listed, *matches.new]
     keys = _subject_keys(clips, is_export)
-    # By where the clips were before, which also covers those that have moved away or gone missing.
-    former = _sets(
-        (key, entries[one.place].subject)
-        for one in history
-        if not one.deleted and one.place in entries
-        for key in _former_keys(one)
-    )
+    rows = [(one, entries[one.place].subject) for one in history if not one.deleted and one.place in entries]
+    evidence = _Evidence(keys, rows, is_export)
     labels = {clip: entries[record.place].subject for clip, record in matches.listed.items()}
-    strays = [
-        clip
-        for clip, record in matches.listed.items()
-        if record.top_folder not in ("", digest(clip.top)) and clip.top and not (is_export or clip.identity.patient)
-    ]
-    stayed = _sets((digest(clip.top), labels[clip]) for clip in labels.keys() - strays)
-    for clip in strays:
-        # Only its folder says whose it is. If that was merely renamed, nothing has stayed behind.
-        there = stayed[digest(clip.top)] or former["folder", digest(clip.top)]
-        if len(there) == 1:
-            labels[clip] = min(there)
-        elif labels[clip] not in there and labels[clip] in stayed[matches.listed[clip].top_folder]:
-            labels[clip] = ""
+    if not is_export:
+        labels |= _after_moves(matches.listed, labels, evidence.former_in_folder)
+    for clip, label in labels.items():
+        evidence.add(clip, label)
 
-    def groups(clip: FoundClip) -> list[Hashable]:
-        """From the closest kin to the most distant."""
-        has_patient = bool(clip.identity.patient)
-        return [(keys[clip], has_patient, clip.top), (keys[clip], has_patient), keys[clip]]
-
-    kin = _sets((group, label) for clip, label in labels.items() for group in groups(clip))
     homes = _sets((keys[clip], clip.top or clip.name) for clip in clips)
     dwellers = _sets((clip.top or clip.name, keys[clip]) for clip in clips)
     taken = {entry.subject.casefold() for entry in entries.values()}
     codes = subject_codes(taken | set(map(str, dwellers)))
-    for clip in matches.new:
-        key, home, patient = keys[clip], clip.top or clip.name, patient_digest(clip)
-        earlier = former[("patient", patient) if key[0] == "patient" else (key[0], digest(clip.top), patient)]
-        known = next(filter(None, (kin[group] for group in groups(clip))), earlier)
-        own_home = homes[key] == {home} and dwellers[home] == {key} and (clip.top or key[0] == "file")
+    # Headers are the better evidence, so the clips that have one are placed first.
+    for clip in sorted(matches.new, key=lambda clip: not clip.identity.patient):
+        key, home, known = keys[clip], clip.top or clip.name, evidence.candidates(clip)
         if key == _UNKNOWN or clip in matches.disputed or len(known) > 1:
             labels[clip] = ""
         elif known:
             labels[clip] = min(known)
         else:
+            own_home = homes[key] == {home} and dwellers[home] == {key} and (clip.top or key[0] == "file")
             usable = names_are_safe and not is_export and home.isprintable() and home.casefold() not in taken
             labels[clip] = " ".join(home.split()) if own_home and usable else next(codes)
             taken.add(labels[clip].casefold())
-            kin[key].add(labels[clip])
+        evidence.add(clip, labels[clip])
     return labels
 
 
-def _former_keys(record: ListedClip) -> list[Hashable]:
-    keys: list[Hashable] = [("folder", record.top_folder), ("folder", record.top_folder, record.patient)]
-    return keys + [("patient", record.patient)] * bool(record.patient)
+class _Evidence:
+    """Which subjects each patient and each folder is known to stand for, now and in earlier runs."""
+
+    def __init__(self, keys: Mapping[FoundClip, Key], rows: Sequence[tuple[ListedClip, str]], is_export: bool) -> None:
+        self._keys, self._is_export = keys, is_export
+        self.former_in_folder = _sets((one.top_folder, subject) for one, subject in rows)
+        self._former_of_patient = _sets((one.patient, subject) for one, subject in rows)
+        self._of_patient: defaultdict[Key, set[str]] = defaultdict(set)
+        self._beside: defaultdict[tuple[Key, str], set[str]] = defaultdict(set)
+        self._headerless_beside: defaultdict[tuple[Key, str], set[str]] = defaultdict(set)
+        self._identified = {subject for one, subject in rows if one.patient}
+
+    def add(self, clip: FoundClip, subject: str) -> None:
+        key, _ = group = self._group(clip)
+        if subject:
+            self._beside[group].add(subject)
+            (self._of_patient[key] if clip.identity.patient else self._headerless_beside[group]).add(subject)
+
+    def candidates(self, clip: FoundClip) -> set[str]:
+        """The subjects that a new clip could belong to, by the best evidence that there is."""
+        key, folder = group = self._group(clip)
+        in_folder = self.former_in_folder[digest(folder)] if folder else set()
+        if not clip.identity.patient:
+            # Another patient's file may have strayed into this folder, so whose folder it was before counts too.
+            return self._headerless_beside[group] or self._beside[group] | in_folder
+        former = self._former_of_patient[patient_digest(clip)]
+        if key[0] == "folder":
+            return self._beside[group] or in_folder & former
+        own = self._of_patient[key] & self._beside[group] or self._of_patient[key] or former
+        return own or self._headerless_beside[group] - self._identified
+
+    def _group(self, clip: FoundClip) -> tuple[Key, str]:
+        return self._keys[clip], "" if self._is_export else clip.top
+
+
+def _after_moves(
+    listed: Mapping[FoundClip, ListedClip], labels: Mapping[FoundClip, str], former: defaultdict[Hashable, set[str]]
+) -> dict[FoundClip, str]:
+    """The new subjects of clips that only their folder identifies, and that have moved to another."""
+    moved = [
+        clip
+        for clip, record in listed.items()
+        if record.top_folder not in ("", digest(clip.top)) and clip.top and not clip.identity.patient
+    ]
+    stayed, changes = _sets((digest(clip.top), labels[clip]) for clip in labels.keys() - moved), {}
+    for clip in moved:
+        there = stayed[digest(clip.top)] or former[digest(clip.top)]
+        if len(there) == 1:
+            changes[clip] = min(there)
+        elif labels[clip] not in there and labels[clip] in stayed[listed[clip].top_folder]:
+            changes[clip] = ""  # Had its folder merely been renamed, nothing would have stayed behind.
+    return changes
 
 
 def visit_labels(

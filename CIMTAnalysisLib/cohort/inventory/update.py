@@ -92,7 +92,8 @@ class _Inventory:
         records, copied = [], set(self.history.labels_from_paths)
         for clip in sorted(subjects, key=lambda clip: (subjects[clip], visits[clip], clip.name)):
             now, then = _record_of(clip, safe), matches.listed.get(clip)
-            records.append(now)
+            stays_home = then and then.top_folder and now.patient
+            records.append(replace(now, top_folder=then.top_folder) if then and stays_home else now)
             entry = then and self.entries[then.place]
             cells = {"subject": subjects[clip], "visit": visits[clip]}
             cells = {name: label for name, label in cells.items() if entry is None or label != getattr(entry, name)}

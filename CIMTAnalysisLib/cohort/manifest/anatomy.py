@@ -59,6 +59,8 @@ _ANGLE = re.compile(
     r"(?<!\d)(?<!\d\.)(\d{1,3})[ _-]?(?:[°º]|deg(?:rees?)?(?![a-z]))|(?<![a-z])angle[ _-]?(\d{1,3})(?!\d)",
     re.IGNORECASE,
 )
+# A code or a UUID can spell "eca" by chance.
+_HEXADECIMAL = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|[\da-f]{14,}", re.IGNORECASE)
 # Linear probes are called L12-3, L 12-5, 9L or ML6-15.
 _PROBE = re.compile(r"(?<![a-z])[lr]\d+|(?<![a-z])l[ _]\d+-\d+|\d+[lr](?![a-z])", re.IGNORECASE)
 
@@ -96,7 +98,11 @@ def names_a_site(text: str) -> bool:
 
 def _site_words(text: str) -> list[str]:
     """The words of a name, with LeftICA, leftica and LCCA each taken apart."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z])", " ", _PROBE.sub(" ", _ANGLE.sub(" ", text)))
+    spaced = re.sub(
+        r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z])",
+        " ",
+        _PROBE.sub(" ", _ANGLE.sub(" ", _HEXADECIMAL.sub(" ", text))),
+    )
     spaced = re.sub(r"(?i)(?<![a-z])(left|right)(?=[a-z]{3})", r"\1 ", spaced)
     said = []
     for word in words(spaced):

@@ -21,6 +21,7 @@ class ListedClip(Record):
     patient: str = ""
     folder: str = ""
     top_folder: str = ""
+    """The subject's folder. For a file whose header names its patient, that is where it was first found."""
     named_side: str = ""
     named_segment: str = ""
     named_angle: str = ""
