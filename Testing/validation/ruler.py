@@ -1,6 +1,6 @@
 """How often the depth ruler is found, and how exactly, on real screens and on simulated ones.
 
-    CIMT_DATA=DATA PYTHONPATH=Testing python Testing/validation/ruler.py [--count 30] [--seed 11]
+    CIMT_DATA=DATA PYTHONPATH=Testing python Testing/validation/ruler.py [--count 30] [--seed 12]
 
 A ruler is right when its spacing is within 1 % of the truth. Any other ruler that is reported makes a picture wrong.
 """
@@ -116,7 +116,7 @@ def compare_cyprus_imt(data: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=30, help="simulated screens of each style")
-    parser.add_argument("--seed", type=int, default=11)
+    parser.add_argument("--seed", type=int, default=12)
     arguments, data = parser.parse_args(), Path(os.environ["CIMT_DATA"])
     print("| Pictures | Count | Right | Wrong | Largest error | Median CPU time, ms |\n|---|---|---|---|---|---|")
     score("Cyprus", cyprus(data))

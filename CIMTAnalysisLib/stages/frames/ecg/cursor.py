@@ -102,14 +102,15 @@ def _marker(frames: Frames, edge_px: NDArray, row_px: int, speed_px: float) -> t
         # Rises and falls are capped, so that one flash of tissue or flow cannot outweigh a dim marker.
         window += np.minimum([cv2.subtract(after, before), cv2.subtract(before, after)], np.float32(64)) ** 2
     # Tissue changes alike at every distance from the marker, so taking off each row's usual change removes it.
-    rises, falls = np.maximum(changes - 2 * np.median(changes, axis=2, keepdims=True), 0)
-    activity = rises[:, reach - int(speed_px / 2) - 1 : reach + int(speed_px / 2) + 2].sum(axis=1)
+    changes = np.maximum(changes - 2 * np.median(changes, axis=2, keepdims=True), 0)
+    near = slice(reach - int(speed_px / 2) - 1, reach + int(speed_px / 2) + 2)
+    activity = changes[0, :, near].sum(axis=1)
     # The marker's other edge is sought only in and near the rows of its brightening edge.
     is_marker_row = maximum_filter1d(activity > 0.1 * activity.max(), 9)
-    fall = _blurred(falls[is_marker_row].sum(axis=0, keepdims=True), speed_px)[0]
+    rise, fall = _blurred(is_marker_row @ changes, speed_px)
     fall[: max(0, reach - int(max(_WIDEST_MARKER_PX, 1.3 * speed_px)))] = 0
-    # Nothing darkens on a sweep that writes on an empty screen, which is the same as a very wide gap.
-    fall_px = fall.argmax() - reach if fall.any() else reach
+    # Little darkens on a sweep that writes on an empty screen, which is the same as a very wide gap.
+    fall_px = fall.argmax() - reach if fall.max() > 0.3 * rise[near].max() else reach
     # The middle of the brightening edge is half a step old. A bright marker darkens behind that edge, and the present
     # is its centre. A gap darkens ahead, and the present is its near end, or a little further on if the gap is thin.
     offset_px = speed_px / 2 + (min(fall_px / 2, speed_px / 4) if fall_px < max(_THIN_PX, 1.5 * speed_px) else 0)

@@ -33,16 +33,18 @@ def read_scroll(frames: Frames, mover: Mover) -> TracePath:
     carried = np.minimum(evidence[:-lag, :, shift_px:], arrived)
     parts = carried, np.minimum(evidence[:-lag], evidence[lag:]), evidence[lag:]
     moved, stayed, everything = (part.sum(axis=(0, 2), dtype=float) for part in parts)
-    # Each band counts by how much moves in it.
-    is_supported = moved @ moved > max(_MIN_MOVED_RATIO * moved @ stayed, _MIN_MOVED_SHARE * moved @ everything)
-    row_px = rows_around(mover.row_px, REACH_PX).start + middle(np.repeat(moved, BAND_PX))
+    # Each band counts by how much more moves in it than stays.
+    weights = np.maximum(moved - stayed, 0)
+    is_supported = weights @ moved > max(_MIN_MOVED_RATIO * weights @ stayed, _MIN_MOVED_SHARE * weights @ everything)
+    row_px = rows_around(mover.row_px, REACH_PX).start + middle(np.repeat(weights, BAND_PX))
     # The trace ends at the last column that strokes come from. What arrives from beyond it was not on the screen yet.
-    seen, due = (moved @ part.sum(axis=0, dtype=np.int32) for part in (carried, arrived))
+    seen, due = (weights @ part.sum(axis=0, dtype=np.int32) for part in (carried, arrived))
     end_px = shift_px + float(np.cumsum(seen - _FAINTEST_SHARE * due).argmax())
 
     moments = np.arange(-CONTEXT_PX, speed_px * (len(frames) - 1) + CONTEXT_PX) / speed_px
     views = np.minimum(np.ceil(np.maximum(moments, 0)).astype(int) + _LAGS, len(frames) - 1)
     columns_px = np.rint(end_px - speed_px * (views - moments)).astype(int)
+    columns_px[-1] = columns_px[-1, 1]  # The last view shows the change at one place on the screen.
     return TracePath(moments, views, columns_px, row_px, np.full(len(frames), end_px), is_supported)
 
 

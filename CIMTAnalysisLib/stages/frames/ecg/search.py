@@ -105,7 +105,7 @@ def _evidence(rises: Picture, column_px: int = 1) -> Picture:
     Evidence starts at twice that level and is full at four times. On a black background, where the level is 0,
     it starts above the 3 grey levels that compression adds and is full 24 grey levels higher.
     """
-    usual = cv2.reduce(rises.reshape(len(rises), -1), 0, cv2.REDUCE_AVG).reshape(rises.shape[1:])
+    usual = cv2.blur(cv2.reduce(rises.reshape(len(rises), -1), 0, cv2.REDUCE_AVG).reshape(rises.shape[1:]), (5, 1))
     beside = cv2.blur(rises.reshape(-1, rises.shape[2]), (_BESIDE_PX // column_px, 1))
     level = np.maximum(beside.reshape(rises.shape), usual).reshape(beside.shape)
     excess = cv2.addWeighted(rises.reshape(level.shape), 1, level, -2, -3)
