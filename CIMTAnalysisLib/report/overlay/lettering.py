@@ -56,6 +56,8 @@ def _stroke_contrast(picture: np.ndarray, operation: int) -> np.ndarray:
 def _lines_of_text(strength: np.ndarray, shrink: int) -> NDArray[np.int_]:
     """Left, top, right and bottom of each line, at full size. A `strength` of 1 is enough contrast for text."""
     is_text = np.minimum(strength[:, LETTERS_APART_PX:], strength[:, :-LETTERS_APART_PX]) > 1
+    if not is_text.any():
+        return np.empty((0, 4), int)
     letters = (strength > FAINT_SHARE).astype(np.uint8)
     joined = cv2.dilate(letters, np.ones((1, WORD_GAP_PX // shrink), np.uint8))
     _, lines, stats, _ = cv2.connectedComponentsWithStats(joined)
