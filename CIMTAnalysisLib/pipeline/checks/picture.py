@@ -15,6 +15,8 @@ MAX_WHITE_MM = 0.25
 """With raised gain, a real wall's IMT moved by over 30 µm only when more of the adventitia than this was white."""
 LINE_GREY = 50
 """A drawn line is at least this much brighter than the picture just above and below it."""
+MIN_LINE_LEVEL = 130
+"""It is also brighter than most intimas, even when it is green or yellow and has been turned grey."""
 MAX_SHOULDER = 0.12
 """An echo fades over several pixels, whereas above a drawn line the picture is already within this share of level."""
 MAX_LINE_SHARE = 0.15
@@ -22,6 +24,8 @@ MAX_LINE_SHARE = 0.15
 MAX_LEVEL_SHARE = 0.5
 """The share of the columns in which a steep echo may have one and the same grey level."""
 AROUND_WALL_MM = 0.3
+FINE_ROW_MM = 0.064
+"""In coarser pixels an echo is itself only two or three pixels deep, so a line must be thinner to be told from one."""
 
 
 def picture_doubts(picture: Picture, trace: Trace) -> Iterator[Finding]:
@@ -43,10 +47,10 @@ def picture_doubts(picture: Picture, trace: Trace) -> Iterator[Finding]:
 
     top_px, margin_px = li_px - AROUND_WALL_MM / row_mm, 2 * AROUND_WALL_MM / row_mm
     rows_px = np.minimum(top_px + np.arange(np.max(ma_px - li_px) + margin_px)[:, None], ma_px + margin_px / 2)
-    # In coarse pixels an echo is itself only two pixels deep, so there a line must be thinner to be told from one.
-    reach = 2 if row_mm < 0.07 else 1
+    reach = 2 if row_mm < FINE_ROW_MM else 1
     here, above, below, beyond = (grey(rows_px + step) for step in (0, -reach, reach, -reach - 1))
     is_thin_line = (here - np.maximum(above, below) > LINE_GREY) & (above - beyond < MAX_SHOULDER * (here - above))
+    is_thin_line &= here > MIN_LINE_LEVEL
     # A thick line gives itself away by having one grey level all along it.
     steep = np.where(here - beyond > LINE_GREY, here, 0).astype(int)
     at_level = steep == 1 + np.bincount(steep.ravel(), minlength=256)[1:WHITE_GREY].argmax()
