@@ -31,7 +31,7 @@ class ClipSelection:
         self.problem = ""
         self._selector, self._connections, self._runner = selector, connections, runner
         self._workspace, self._on_change = workspace, on_change
-        self._entered = False
+        self._entered = self._view_changed = False
         self._observers = Observers()
         self._shown_volume: Node | None = None
         # Slicer's selector chooses a node as it joins the scene, before it has its pixels or its place in a browser.
@@ -43,12 +43,13 @@ class ClipSelection:
         self._entered = entered
         self._observers.clear()
         if entered:
-            self._observers.add(slicer.mrmlScene, slicer.mrmlScene.EndImportEvent, self._scene_loaded)
+            self._observers.add(slicer.mrmlScene, slicer.mrmlScene.EndImportEvent, self._follow_view_later)
             for _view, layers in slice_views():
                 self._observers.add(layers, "ModifiedEvent", self._layers_changed)
             self._follow_view()
 
     def select(self, node: Node) -> None:
+        self._view_changed = False
         self._set_current(self._workspace.analysis_of(node))
         self.show()
 
@@ -93,13 +94,15 @@ class ClipSelection:
         self._show_charts(take_over=False)
         self._on_change()
 
-    def _scene_loaded(self, *_event: Any) -> None:
-        self._connections.later(self._follow_view)
+    def _follow_view_later(self, *_event: Any) -> None:
+        """A clip that is selected in the meantime takes precedence."""
+        self._view_changed = True
+        self._connections.later(lambda: self._follow_view() if self._view_changed else None)
 
     def _layers_changed(self, *_event: Any) -> None:
         before, self._shown_volume = self._shown_volume, slice_view.shown_volume()
         if self._shown_volume is not before and not self._runner.busy:
-            self._connections.later(self._follow_view)
+            self._follow_view_later()
 
     def _follow_view(self) -> None:
         """Choose the clip in the slice view, so that the number always belongs to the picture beside it."""

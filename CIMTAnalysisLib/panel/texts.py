@@ -1,5 +1,7 @@
 """An analysis in plain words."""
 
+import re
+
 from slicer.i18n import tr as _
 
 from CIMTAnalysisLib.clip import Spacing
@@ -28,14 +30,19 @@ def calibration(used: NodeCalibration | None) -> str:
         return _("Calibration: none")
     return {
         CalibrationSource.USER: _("Calibration: {spacing} mm per pixel, set by you"),
+        CalibrationSource.RULER: _("Calibration: {spacing} mm per pixel, from the ruler"),
         CalibrationSource.FILE: _("Calibration: {spacing} mm per pixel, from the file"),
         CalibrationSource.NODE: _("Calibration: {spacing} mm per pixel, from the volume"),
     }[used.source].format(spacing=_spacing(used.spacing_mm))
 
 
-def calibration_note(used: NodeCalibration | None) -> str:
+def calibration_note(used: NodeCalibration | None, result: Result | None) -> str:
+    if used is None and result is not None and result.ticks_px:
+        found = _("The ruler's ticks are circled. Press the distance between two of them.")
+        likely = _("Only {length:g} mm would give a plausible artery.")
+        return f"{found} {likely.format(length=result.suggested_tick_mm)}" if result.suggested_tick_mm else found
     if used is None:
-        return _("Type the pixel size, or draw a line of known length.")
+        return _("Press the distance between the ruler's ticks, type the pixel size, or draw a line of known length.")
     if used.source is CalibrationSource.FILE or used.file_spacing_mm is None:
         return ""
     return _("The file's header says {spacing} mm per pixel.").format(spacing=_spacing(used.file_spacing_mm))
@@ -47,9 +54,10 @@ def options_heading(options: Options) -> str:
 
 
 def reasons(result: Result) -> str:
-    """The pipeline's own words, except where they point to an option of the command."""
-    ours = {"uncalibrated": _("The clip has no calibration. Type the pixel size, or draw a line of known length.")}
-    return "\n".join(ours.get(code, reason) for code, reason in zip(result.reason_codes, result.reasons, strict=True))
+    """The pipeline's own words, without the command's options that they name in brackets."""
+    ours = {"uncalibrated": _("The clip has no calibration. Give one under Calibration, above.")}
+    sentences = (ours.get(code, reason) for code, reason in zip(result.reason_codes, result.reasons, strict=True))
+    return re.sub(r" \(--[^)]*\)", "", "\n".join(sentences))
 
 
 def details(state: AnalysisState) -> str:

@@ -12,7 +12,7 @@ from slicer.i18n import tr as _
 
 from CIMTAnalysisLib.clip import Clip
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.pipeline import Analyzer, Box, Corrections, Options, Placement, Progress, Result
+from CIMTAnalysisLib.pipeline import Analyzer, Box, Corrections, Options, Placement, Progress, Result, SpacingSource
 from CIMTAnalysisLib.report import write_results
 from CIMTAnalysisLib.scene.clips.calibration import (
     CalibrationSource,
@@ -109,7 +109,10 @@ class Analysis:
 
     @property
     def calibration(self) -> NodeCalibration | None:
-        return calibration_of(self.image, self.state.header, self.state.options.spacing_mm)
+        known, result = calibration_of(self.image, self.state.header, self.state.options.spacing_mm), self.result
+        if result is not None and result.spacing_source is SpacingSource.RULER and result.spacing_mm is not None:
+            return NodeCalibration(result.spacing_mm, CalibrationSource.RULER, known and known.file_spacing_mm)
+        return known
 
     @property
     def outdated(self) -> bool:
@@ -191,7 +194,8 @@ class Analysis:
         self.zoom(True, min(frames[0], self.image.frame_count - 1) if frames else self.image.frame, view_name)
 
     def zoom(self, to_vessel: bool, frame: int, view_name: str = slice_view.MAIN_VIEW) -> None:
-        box_px = slice_view.vessel_box(self.markups.shapes, self.state.spacing_mm, frame) if to_vessel else None
+        spacing_mm = self.state.spacing_mm if self.result is None else self.result.spacing_mm
+        box_px = slice_view.vessel_box(self.markups.shapes, spacing_mm, frame) if to_vessel else None
         self.zoomed = box_px is not None
         slice_view.show(self.image, frame, box_px or self.overview_px, view_name)
 
@@ -205,7 +209,7 @@ class Analysis:
         if volume is not None:
             observers.add(volume, "ModifiedEvent", self.follow)
             observers.add(volume, volume.TransformModifiedEvent, self._moved)
-        for role in MarkupRole:
+        for role in self.markups.shapes:
             for node in self.markups.nodes(role):
                 observers.add(node, "AnyEvent", self.repair_later)
                 observers.add(node, node.PointStartInteractionEvent, self._drag_started)
@@ -241,7 +245,7 @@ class Analysis:
         self.closed = True
         self._observers.clear()
         self._pixels = self._analyzer = None
-        self.markups.remove_tracked()
+        self.markups.draw_overlays(None)
 
     def _read_header(self) -> None:
         """Slicer gives a node its file only after adding it to the scene, so this is tried until there is a file."""
@@ -340,7 +344,12 @@ class Analysis:
 
     def _analyzer_for(self, options: Options) -> Analyzer:
         calibration = calibration_of(self.image, self.state.header, options.spacing_mm)
-        if calibration and calibration.source is CalibrationSource.NODE and calibration.file_spacing_mm is not None:
+        if (
+            calibration
+            and calibration.source is CalibrationSource.NODE
+            and calibration.file_spacing_mm
+            and not options.tick_mm
+        ):
             # A node that was rescaled contradicts its file, as a typed spacing would.
             options = replace(options, spacing_mm=calibration.spacing_mm)
         key = options, load_models(options.models), calibration, self.image.shape, self.image.name
@@ -369,7 +378,7 @@ class Analysis:
     def _display_frame(self) -> None:
         frame = self.image.frame
         self._followed = frame, self.image.shape, self.image.pixel_to_local(0).tolist()
-        self.markups.draw_tracked(self.result)
+        self.markups.draw_overlays(self.result)
         charts.mark_frame(self.nodes, frame)
 
 
@@ -379,6 +388,7 @@ def _with_result(state: AnalysisState, result: Result) -> AnalysisState:
 
 
 def _without_fallback(options: Options, header: SourceHeader) -> Options:
-    """Turn a cohort's fallback spacing into this clip's typed spacing, or drop it if the clip has its own."""
-    unused = options.spacing_is_fallback and header.regions
-    return replace(options, spacing_mm=None if unused else options.spacing_mm, spacing_is_fallback=False)
+    """Turn a cohort's fallback calibration into this clip's own, or drop it if the clip has one already."""
+    if options.spacing_is_fallback and header.regions:
+        options = replace(options, spacing_mm=None, tick_mm=None)
+    return replace(options, spacing_is_fallback=False)

@@ -65,13 +65,16 @@ class Logic:
         node: Node,
         spacing_mm: float | Sequence[float] | None = None,
         *,
+        tick_mm: float | None = UNCHANGED,
         frame_rate_hz: float | None = UNCHANGED,
         frames: Sequence[int] | None = UNCHANGED,
+        end_diastole: bool = UNCHANGED,
         columns: Sequence[float] | None = UNCHANGED,
         protocol: str | Protocol = UNCHANGED,
         models: str | PathLike[str] = UNCHANGED,
         every_frame: bool = UNCHANGED,
         blood_pressure_mmhg: Sequence[float] | None = UNCHANGED,
+        age_years: float | None = UNCHANGED,
         progress: Progress | None = None,
         **unknown: Any,
     ) -> Result:
@@ -85,10 +88,14 @@ class Logic:
             The clip.
         spacing_mm : float or (float, float), optional
             Millimetres per pixel, as one number or as (x, y), in place of the clip's own calibration.
+        tick_mm : float, optional
+            The distance between the finest ticks of the depth ruler. The clip is then calibrated from its ruler.
         frame_rate_hz : float, optional
             Frames per second, in place of the clip's own.
         frames : sequence of int, optional
             The frames to measure, counted from 0, in place of the end-diastolic frames that are found.
+        end_diastole : bool, optional
+            Declares that a still was frozen at end-diastole.
         columns : (float, float), optional
             The left and right ends of the region of interest, in pixels.
         protocol : str or Protocol, optional
@@ -99,6 +106,8 @@ class Logic:
             Follow both walls through the whole clip. This stays on while the clip has a blood pressure.
         blood_pressure_mmhg : (float, float), optional
             Systolic and diastolic pressure, which add the stiffness values.
+        age_years : float, optional
+            The subject's age, in place of the file's. The limits of a plausible lumen and IMT follow it.
         progress : callable, optional
             Called with the fraction that is done. It cancels the analysis by raising an exception.
 
@@ -117,20 +126,13 @@ class Logic:
         >>> result = logic.analyze(node, spacing_mm=0.06, protocol="distal-1cm")
         >>> print(result.status, result.imt_mean_mm)
         """
+        # At this point, the local names are exactly the arguments.
+        given = {name: value for name, value in locals().items() if value is not UNCHANGED}
+        for name in ("self", "node", "progress", "unknown", *(["spacing_mm"] if spacing_mm is None else [])):
+            del given[name]
         analysis = self.analysis(node)
         from CIMTAnalysisLib.pipeline import make_options
 
-        keywords: dict[str, Any] = {
-            "spacing_mm": UNCHANGED if spacing_mm is None else spacing_mm,
-            "frame_rate_hz": frame_rate_hz,
-            "frames": frames,
-            "columns": columns,
-            "protocol": protocol,
-            "models": models,
-            "every_frame": every_frame,
-            "blood_pressure_mmhg": blood_pressure_mmhg,
-        }
-        given = {name: value for name, value in keywords.items() if value is not UNCHANGED}
         analysis.run(make_options(**vars(analysis.state.options) | given | unknown), progress=progress)
         analysis.show()
         assert analysis.result is not None

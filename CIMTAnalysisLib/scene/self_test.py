@@ -41,7 +41,7 @@ def check_sample(test: TestCase, logic: Logic) -> None:
 
     first = result.frames[0]
     image.go_to(next(index for index in range(image.frame_count) if index not in analysis.state.frames))
-    test.assertEqual([each.GetNumberOfControlPoints() for role in MarkupRole for each in markups.nodes(role)], [0] * 4)
+    test.assertEqual({each.GetNumberOfControlPoints() for role in markups.shapes for each in markups.nodes(role)}, {0})
 
     image.go_to(first.index)
     curve = markups.node_on(MarkupRole.MA, first.index)

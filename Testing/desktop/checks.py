@@ -155,7 +155,7 @@ class FirstStart(DesktopCheck):
         slicer.mrmlScene.RemoveNode(markups()["MA"])
         user.wait()
         np.testing.assert_allclose(points("MA"), before)
-        self.assertEqual(len(slicer.util.getNodesByClass("vtkMRMLMarkupsNode")), 4)
+        self.assertEqual(len(markups()), 4)
 
         user.click(ui.traceButton)
         user.click_at(before[3])

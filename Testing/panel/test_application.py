@@ -91,7 +91,7 @@ def test_a_scene_saved_by_0_1_0_opens_whole(started, module, ui, panel, scene, v
     widgets.run_events()
 
     assert slice_view.shown_volume().GetName() == "loop"
-    assert (ui.imtLabel.text, ui.automaticLabel.text) == ("IMT 0.678 mm", "automatic 0.642 mm")
+    assert (ui.imtLabel.text, ui.automaticLabel.text) == ("IMT 0.678 mm", "automatic 0.642\N{NO-BREAK SPACE}mm")
     assert (ui.systolicEdit.text, ui.lengthSpin.value) == ("120", 8)
     assert ui.calibrationSection.text == "Calibration: 0.12 mm per pixel, from the file"
     assert len(core.charts_on_show()) == 4

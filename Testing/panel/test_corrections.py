@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import slicer
 from support.slicer_host import nodes
 from support.slicer_host.panel_fixtures import click, press, type_into
 
@@ -78,7 +77,7 @@ def test_a_drag_updates_the_number_beside_the_automatic_one_and_analyze_keeps_it
     for _ in range(2):
         assert (ui.imtLabel.text, ui.automaticLabel.text) == (
             f"IMT {corrected:.3f} mm",
-            f"automatic {automatic:.3f} mm",
+            f"automatic {automatic:.3f}\N{NO-BREAK SPACE}mm",
         )
         assert ui.correctionsLabel.text == "Your corrections: pins: 1."
         click(ui.analyzeButton)
@@ -110,7 +109,7 @@ def test_the_roi_follows_a_placed_bulb_and_no_bulb_leaves_the_protocol(ui, view,
 
     assert analyzed.result.frames[0].roi_px[0] == pytest.approx(before.roi_px[0] + 40, abs=3)
     assert not ui.bulbButton.checked
-    assert len(slicer.util.getNodesByClass("vtkMRMLMarkupsNode")) == 4
+    assert nodes.markup_count() == 4
 
     click(ui.noBulbButton)
     assert (analyzed.result.roi_source, analyzed.result.on_protocol) == (RoiSource.BEST_SEGMENT, False)

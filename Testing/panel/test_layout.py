@@ -29,7 +29,7 @@ def test_the_number_and_the_corrections_stay_in_view_and_in_place(ui, view, anal
     controls = [ui.imtLabel, ui.statusLabel, *buttons(ui, CORRECTIONS)]
 
     def places():
-        return [button.raw.mapToGlobal(button.raw.rect().center()) for button in buttons(ui, CORRECTIONS)]
+        return [button.raw.mapToGlobal(button.raw.rect().center()).y() for button in buttons(ui, CORRECTIONS)]
 
     before, start = places(), nodes.world_points(nodes.markups_on_show()["clip MA"])[8]
     assert ui.optionsSection.collapsed and ui.calibrationSection.collapsed

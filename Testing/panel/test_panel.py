@@ -78,7 +78,7 @@ def test_a_folder_of_frames_needs_a_spacing_and_is_measured_once_it_is_typed(ui,
     assert not ui.calibrationSection.collapsed
     click(ui.analyzeButton)
     assert (ui.statusLabel.text, ui.imtLabel.text) == ("Refused", "IMT \N{EN DASH} mm")
-    assert "draw a line" in ui.reasonsLabel.text
+    assert "under Calibration" in ui.reasonsLabel.text
 
     type_into(ui.spacingXEdit, "6 cm")
     assert "positive number" in dialogs.messages.pop()
@@ -89,6 +89,43 @@ def test_a_folder_of_frames_needs_a_spacing_and_is_measured_once_it_is_typed(ui,
     ui.calibrationSection.collapsed = False
     type_into(ui.spacingYEdit, "0.07")
     assert ui.imtLabel.text == f"IMT {analyze(tmp_path, (0.06, 0.07)).imt_mean_mm:.3f} mm"
+
+
+def test_one_click_calibrates_from_the_ruler_whose_ticks_are_drawn(ui, panel, view, short):
+    volume = nodes.add_volume(short.frames[:1], name="still")
+    panel.clip.select(volume)
+    click(ui.analyzeButton)
+    ticks = nodes.world_points(nodes.markups_on_show(ticks=True)["still ruler ticks"])
+    assert np.linalg.norm(np.diff(ticks, axis=0), axis=1) == pytest.approx(5 / 0.06, abs=1)
+    assert (ui.statusLabel.text, "Only 5 mm" in ui.calibrationLabel.text) == ("Refused", True)
+
+    click(ui.tick3Button)
+
+    result = panel.clip.analysis.result
+    assert (ui.statusLabel.text, result.spacing_mm) == ("Measured", pytest.approx((0.06, 0.06), rel=0.005))
+    assert ui.calibrationSection.text.endswith("from the ruler")
+    assert ui.calibrationSection.collapsed and not ui.zoomButton.checked
+    assert panel.logic.analyze(nodes.add_volume(short.frames[:1]), tick_mm=5).frames == result.frames
+    panel.clip.select(nodes.add_volume(short.frames[:1]))
+    assert (ui.tick3Button.checked, ui.calibrationSection.text) == (False, "Calibration: none")
+
+
+def test_a_still_is_declared_end_diastolic_and_the_age_is_typed_or_taken_from_the_file(ui, panel, short, tmp_path):
+    still = replace(short, frames=short.frames[1:2], r_wave_frames=(), age_years=61, other_vessel="femoral")
+    panel.clip.select(panel.logic.add_clip(still))
+    type_into(ui.ageEdit, "9")
+    click(ui.analyzeButton)
+    assert not panel.clip.analysis.result.on_protocol
+
+    click(ui.endDiastoleCheck)
+
+    core.save_and_reopen(tmp_path / "scene.mrb")
+    widgets.run_events()
+    click(ui.analyzeButton)
+    expected = analyze(replace(still, source=panel.clip.analysis.result.source), end_diastole=True, age_years=9)
+    assert (panel.clip.analysis.result, expected.on_protocol) == (expected, True)
+    assert "femoral" in ui.reasonsLabel.text
+    assert (ui.endDiastoleCheck.checked, panel.clip.analysis.clip().age_years) == (True, 61)
 
 
 def test_a_bad_file_gives_its_reason_and_leaves_the_current_clip(ui, panel, dialogs, analyzed, tmp_path):

@@ -62,7 +62,7 @@ def test_markups_show_on_their_own_frames_and_scrubbing_invents_none(logic, shor
             for name, curve_px in (("clip LI", measured[index].li_px), ("clip MA", measured[index].ma_px)):
                 curve = np.array([nodes.world(analysis.image.volume, point)[:2] for point in curve_px])
                 assert point_distances(curve, nodes.world_points(shown[name])[:, :2]).max() < 0.02
-    assert [analysis.nodes.find(f"{role}_sequence").GetNumberOfDataNodes() for role in MarkupRole] == [
+    assert [analysis.nodes.find(f"{role}_sequence").GetNumberOfDataNodes() for role in ("li", "ma", "roi", "bulb")] == [
         len(measured)
     ] * 4
 

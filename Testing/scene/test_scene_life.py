@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import slicer
 from support.slicer_host import core, nodes
 
 from CIMTAnalysisLib import analyze
@@ -45,7 +44,7 @@ def test_a_reopened_scene_shows_its_result_without_measuring_and_editing_goes_on
     analysis.image.go_to(1)
     view.drag(picture[-3], picture[-3] - (0, 0.3, 0))
     assert len(analysis.state.corrections.pins) == 2
-    assert len(slicer.util.getNodesByClass("vtkMRMLMarkupsNode")) == 4
+    assert nodes.markup_count() == 4
     analysis.undo()
     analysis.undo()
     assert analysis.result == automatic
@@ -70,11 +69,11 @@ def test_a_scene_from_a_newer_version_is_refused_and_left_as_it_is(logic, short)
     node = logic.add_clip(short)
     stored = logic.analysis(node).nodes.state_node
     logic.workspace.close()
-    stored.SetParameter("format_version", "2")
+    stored.SetParameter("format_version", "3")
 
     with pytest.raises(CimtError, match="newer"):
         logic.analyze(node)
-    assert stored.GetParameter("format_version") == "2"
+    assert stored.GetParameter("format_version") == "3"
 
 
 def test_clips_keep_their_own_results_and_only_the_one_on_show_has_markups(logic, short):
@@ -146,7 +145,7 @@ def test_a_deleted_node_comes_back_with_the_next_result(logic, scene, short, rol
 
     assert logic.analyze(node) == result
     assert set(nodes.markups_on_show()) == {"clip LI", "clip MA", "clip ROI", "clip Bulb"}
-    assert len(slicer.util.getNodesByClass("vtkMRMLMarkupsNode")) == 4
+    assert nodes.markup_count() == 4
     assert analysis.nodes.find("table").GetNumberOfRows() == 3
     analysis.image.go_to(2)
     assert not nodes.markups_on_show()

@@ -8,7 +8,7 @@ from support.slicer_host import core, nodes
 from CIMTAnalysisLib.pipeline import Corrections
 from CIMTAnalysisLib.scene.display.layouts import show_charts
 from CIMTAnalysisLib.scene.display.shapes import MarkupRole
-from CIMTAnalysisLib.scene.display.style import COLOURS, fractions
+from CIMTAnalysisLib.scene.display.style import fractions, look
 
 DOWN = np.array([0, -1.0, 0])
 
@@ -58,7 +58,7 @@ def test_an_edit_in_another_module_is_put_back_at_once(logic, scene, view, short
         assert drawn() != before, name
         slicer.app.processEvents()
         assert drawn() == before, name
-        assert len(slicer.util.getNodesByClass("vtkMRMLMarkupsNode")) == 4, name
+        assert nodes.markup_count() == 4, name
 
     assert logic.result(node) is result
     start = nodes.world_points(shown("LI"))[5]
@@ -104,10 +104,10 @@ def test_slicers_other_gestures_leave_a_curve_alone(analysis, view):
 def test_curves_are_unbroken_and_can_be_grabbed_between_their_handles(analysis, view):
     points = nodes.world_points(shown("MA"))
     (left, _), (right, _) = view.screen_xy(points[1]), view.screen_xy(points[-2])
-    is_curve = np.abs(view.picture() / 255 - fractions(COLOURS[MarkupRole.MA])).max(axis=2) < 0.1
+    is_curve = np.abs(view.picture() / 255 - fractions(look(MarkupRole.MA).colour)).max(axis=2) < 0.1
     widths_px = is_curve[:, left:right].sum(axis=0)
     assert widths_px.min() >= 2
-    assert widths_px.max() >= 7
+    assert widths_px.max() >= 6
 
     between = 0.55 * points[6] + 0.45 * points[7]
     view.drag(between, between + 0.3 * DOWN)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,10 @@ from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.panel import texts
 from CIMTAnalysisLib.panel.protocols import CurrentClip, Runner
 from CIMTAnalysisLib.panel.qt_helpers import Connections, Widget, set_text, silently
-from CIMTAnalysisLib.pipeline import PROTOCOLS, Options, Progress, Protocol
+from CIMTAnalysisLib.pipeline import PROTOCOLS, TICK_LENGTHS_MM, Options, Progress, Protocol
 from CIMTAnalysisLib.scene.analysis import Analysis
 from CIMTAnalysisLib.stages.models import load_models, shipped_names
+from CIMTAnalysisLib.stages.networks import Stage
 
 _CARRIED = ("protocol", "models", "every_frame")
 """These options apply to a whole study, so they pass on to the next clip. The others belong to one clip."""
@@ -42,7 +44,12 @@ class OptionsSection:
             (ui.spacingXEdit, "editingFinished()", self._spacing_changed),
             (ui.spacingYEdit, "editingFinished()", self._spacing_changed),
             (ui.frameRateEdit, "editingFinished()", lambda: self._change(frame_rate_hz=_number(ui.frameRateEdit))),
+            (ui.ageEdit, "editingFinished()", lambda: self._change(age_years=_number(ui.ageEdit))),
+            (ui.endDiastoleCheck, "clicked()", lambda: self._change(end_diastole=ui.endDiastoleCheck.checked)),
         ]
+        self._tick_buttons = {mm: getattr(ui, f"tick{at}Button") for at, mm in enumerate(TICK_LENGTHS_MM)}
+        for tick_mm, button in self._tick_buttons.items():
+            connections.add(button, "clicked()", partial(self._tick_clicked, tick_mm))
         for control in self._controls:
             connections.add(*control)
         connections.add(ui.modelsButton, "clicked()", self._browse_models)
@@ -61,7 +68,7 @@ class OptionsSection:
             self._shown = analysis, options
             with silently(*(control for control, _signal, _slot in self._controls)):
                 self._fill(options)
-        for control in (ui.spacingXEdit, ui.frameRateEdit, ui.systolicEdit, ui.diastolicEdit):
+        for control in (ui.ticksBox, ui.spacingXEdit, ui.frameRateEdit, ui.systolicEdit, ui.diastolicEdit, ui.ageEdit):
             control.enabled = analysis is not None
         ui.spacingYEdit.enabled = options.spacing_mm is not None
         ui.ownProtocolBox.visible = ui.protocolCombo.currentIndex == len(PROTOCOLS)
@@ -69,6 +76,12 @@ class OptionsSection:
         ui.everyFrameCheck.checked, ui.everyFrameCheck.enabled = options.every_frame, not options.blood_pressure_mmhg
         incomplete = options.blood_pressure_mmhg is None and (ui.systolicEdit.text or ui.diastolicEdit.text)
         set_text(ui.pressureLabel, _("Stiffness needs both pressures, systolic above diastolic.") if incomplete else "")
+        for tick_mm, button in self._tick_buttons.items():
+            button.checked = tick_mm == options.tick_mm
+        ui.endDiastoleCheck.visible = analysis is not None and analysis.image.frame_count == 1
+        ui.endDiastoleCheck.checked = options.end_diastole
+        # The age and the blood pressure could tell whose clip it is.
+        ui.optionsSection.visible = analysis is None or not analysis.blind
         ui.optionsSection.text = texts.options_heading(options)
         self._fold(analysis, needs_calibration=not self._show_calibration(analysis))
 
@@ -78,7 +91,7 @@ class OptionsSection:
         if analysis is not None:
             try:
                 calibration = analysis.calibration
-                note = texts.calibration_note(calibration)
+                note = texts.calibration_note(calibration, analysis.result)
             except CimtError as error:
                 note = str(error)
         self._ui.calibrationSection.text = _("Calibration") if analysis is None else texts.calibration(calibration)
@@ -87,7 +100,7 @@ class OptionsSection:
 
     def _fold(self, analysis: Analysis | None, needs_calibration: bool) -> None:
         """Set-up folds away once the clip has been analyzed. In between, it stays as the user leaves it."""
-        analyzed = analysis is not None and analysis.state.stage is not None
+        analyzed = analysis is not None and analysis.state.stage is Stage.INTERFACES
         if self._folded_for != (analysis, analyzed, needs_calibration):
             self._folded_for = analysis, analyzed, needs_calibration
             self._ui.calibrationSection.collapsed = not needs_calibration
@@ -104,7 +117,7 @@ class OptionsSection:
         ui.systolicEdit.text, ui.diastolicEdit.text = map(_text, options.blood_pressure_mmhg or (None, None))
         x_mm, y_mm = options.spacing_mm or (None, None)
         ui.spacingXEdit.text, ui.spacingYEdit.text = _text(x_mm), _text(None if y_mm == x_mm else y_mm)
-        ui.frameRateEdit.text = _text(options.frame_rate_hz)
+        ui.frameRateEdit.text, ui.ageEdit.text = _text(options.frame_rate_hz), _text(options.age_years)
 
     def _change(self, **values: Any) -> None:
         analysis = self._clip.analysis
@@ -125,7 +138,7 @@ class OptionsSection:
             # The controls are not filled in again, which would erase a pressure that is only half typed.
             self._shown = analysis, options
 
-        if not self._runner.perform(work) or "models" in values:
+        if not self._runner.perform(work) or values.keys() & {"models", "tick_mm"}:
             self._shown = None
             self.refresh()
 
@@ -133,6 +146,10 @@ class OptionsSection:
         ui = self._ui
         names = [*PROTOCOLS, f"{ui.offsetSpin.value}:{ui.lengthSpin.value}"]
         self._change(protocol=Protocol.parse(names[ui.protocolCombo.currentIndex]))
+
+    def _tick_clicked(self, tick_mm: float) -> None:
+        """A second click takes the length back. A typed pixel size would take precedence, so it is cleared."""
+        self._change(tick_mm=None if tick_mm == self._current.tick_mm else tick_mm, spacing_mm=None)
 
     def _spacing_changed(self) -> None:
         x_mm, y_mm = _number(self._ui.spacingXEdit), _number(self._ui.spacingYEdit)

@@ -108,4 +108,4 @@ def _automatic(result: Result) -> str:
         return ""
     if result.automatic_imt_mean_mm is None:
         return _("automatic: refused")
-    return _("automatic {value} mm").format(value=texts.number(result.automatic_imt_mean_mm))
+    return _("automatic {value}\N{NO-BREAK SPACE}mm").format(value=texts.number(result.automatic_imt_mean_mm))

@@ -101,7 +101,7 @@ def _prompt(drawing: Drawing) -> str:
 
 
 def _hint(analysis: Analysis | None) -> str:
-    if analysis is None or analysis.result is None or analysis.state.spacing_mm is None:
+    if analysis is None or analysis.result is None or analysis.result.spacing_mm is None:
         return ""
     if analysis.result.frames:
         return _("Drag the bulb, the ROI or a point. Double-click a red pin to remove it.")

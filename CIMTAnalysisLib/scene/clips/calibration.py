@@ -11,7 +11,7 @@ from CIMTAnalysisLib.clip import Clip, Spacing, check_limits, to_grey, to_rgb, w
 from CIMTAnalysisLib.clip.grey import is_colour
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.scene.clips.clip_node import ClipNode
-from CIMTAnalysisLib.scene.clips.header import SourceHeader
+from CIMTAnalysisLib.scene.clips.header import CLIP_FIELDS, SourceHeader
 
 MIN_LINE_PX = 20
 """On a shorter calibration line, a click that is one pixel off changes every result by more than 5 %."""
@@ -19,6 +19,7 @@ MIN_LINE_PX = 20
 
 class CalibrationSource(Enum):
     USER = auto()
+    RULER = auto()
     FILE = auto()
     NODE = auto()
 
@@ -77,8 +78,5 @@ def calibrated_clip(pixels: Clip, image: ClipNode, header: SourceHeader) -> Clip
         source=header.source or image.name,
         regions=header.regions or (whole_picture(image.size_px, calibration.spacing_mm) if calibration else ()),
         frame_times_s=image.frame_times_s() if header.frame_times_s is None else np.array(header.frame_times_s),
-        r_wave_frames=header.r_wave_frames,
-        scanner=header.scanner,
-        probe=header.probe,
-        pixel_aspect=header.pixel_aspect,
+        **{name: getattr(header, name) for name in CLIP_FIELDS},
     )

@@ -12,6 +12,16 @@ from CIMTAnalysisLib.records import Record
 from CIMTAnalysisLib.scene.clips.clip_node import ClipNode
 
 MM_PER_INCH = 25.4
+CLIP_FIELDS = (
+    "r_wave_frames",
+    "scanner",
+    "probe",
+    "pixel_aspect",
+    "calibration_conflicts",
+    "age_years",
+    "other_vessel",
+)
+"""The fields that pass unchanged from a file's header into the scene, and from there into a clip."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +40,9 @@ class SourceHeader(Record):
     print_spacing_mm: Spacing | None = None
     """A picture file's DPI, which Slicer may take for a spacing."""
     pixel_aspect: float | None = None
+    calibration_conflicts: tuple[str, ...] = ()
+    age_years: float | None = None
+    other_vessel: str | None = None
 
     @classmethod
     def of(cls, header: Clip | Header, source: str | None = None) -> Self:
@@ -40,10 +53,7 @@ class SourceHeader(Record):
             tuple((region.x0, region.y0, region.x1, region.y1) for region in header.regions),
             tuple(region.spacing_mm for region in header.regions),
             None if header.frame_times_s is None else tuple(header.frame_times_s.tolist()),
-            header.r_wave_frames,
-            header.scanner,
-            header.probe,
-            pixel_aspect=header.pixel_aspect,
+            **{name: getattr(header, name) for name in CLIP_FIELDS},
         )
 
     @property
@@ -54,7 +64,8 @@ class SourceHeader(Record):
     def fitted_to(self, image: ClipNode) -> "SourceHeader":
         """A copy without the values that became wrong when the node was cropped or lost frames."""
         if self.size_px != image.size_px:
-            return SourceHeader(source=self.source, print_spacing_mm=self.print_spacing_mm)
+            kept = "source", "print_spacing_mm", "calibration_conflicts", "age_years", "other_vessel"
+            return SourceHeader(**{name: getattr(self, name) for name in kept})
         return self if self.frame_count == image.frame_count else replace(self, frame_times_s=None, r_wave_frames=())
 
 

@@ -69,8 +69,5 @@ def _description(plot_count: int) -> str:
         f'<property name="viewlabel" action="default">{number}</property></view></item>'
         for number, tag in enumerate(PLOT_VIEWS[:plot_count], 1)
     ]
-    rows = (
-        f'<item splitSize="280"><layout type="horizontal">{"".join(plots[at : at + 2])}</layout></item>'
-        for at in range(0, plot_count, 2)
-    )
-    return f'<layout type="vertical" split="true">{_picture("Red", "#F34A33")}{"".join(rows)}</layout>'
+    row = f'<item splitSize="320"><layout type="horizontal">{"".join(plots)}</layout></item>' if plots else ""
+    return f'<layout type="vertical" split="true">{_picture("Red", "#F34A33")}{row}</layout>'

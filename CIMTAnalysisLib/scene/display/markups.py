@@ -14,12 +14,18 @@ from slicer.i18n import tr as _
 
 from CIMTAnalysisLib.pipeline import Result
 from CIMTAnalysisLib.scene.clips.clip_node import ClipNode
-from CIMTAnalysisLib.scene.display.shapes import MarkupRole, Shape, Shapes, handles
-from CIMTAnalysisLib.scene.display.style import CLASS_NAMES, has_shape, set_look, title, write_shape
+from CIMTAnalysisLib.scene.display.shapes import MarkupRole, Shape, Shapes, overlays_of
+from CIMTAnalysisLib.scene.display.style import (
+    HANDLE_SCALE,
+    LINE_THICKNESS,
+    add_unsaved_markup,
+    has_shape,
+    look,
+    set_look,
+    write_shape,
+)
 from CIMTAnalysisLib.scene.mrml import Node, in_scene, remove_node, slice_views
 from CIMTAnalysisLib.scene.storage.nodes import AnalysisNodes
-
-_TRACKED = {"li_px": MarkupRole.LI, "ma_px": MarkupRole.MA, "near_li_px": MarkupRole.LI, "near_ma_px": MarkupRole.MA}
 
 
 class Markups:
@@ -29,7 +35,7 @@ class Markups:
         self.locked = False
         """Whether the markups that are drawn from now on are only to be looked at."""
         self.hidden = False
-        self._tracked_nodes: dict[str, Node] = {}
+        self._overlays: dict[str, Node] = {}
         self._shown_in: list[str] | None = None
 
     def nodes(self, role: MarkupRole) -> list[Node]:
@@ -49,16 +55,16 @@ class Markups:
         drawn, self.shapes = self.shapes, shapes
         if self._image.is_sequence:
             with slicer.util.NodeModify(self._image.browser):
-                for role in MarkupRole:
+                for role in self.shapes:
                     self._draw_on_sequence(role, {} if everything else drawn[role])
         else:
-            for role in MarkupRole:
+            for role in self.shapes:
                 self._draw_in_volume(role)
         self.follow_image(again=True)
 
     def restyle(self) -> None:
         """Give the markups of a saved scene the current look."""
-        for role in MarkupRole:
+        for role in self.shapes:
             for node in self.nodes(role):
                 set_look(node, role)
 
@@ -81,29 +87,21 @@ class Markups:
         self.hidden = hidden
         self.follow_image()
 
-    def draw_tracked(self, result: Result | None) -> None:
-        """Draw the shown frame of an every-frame analysis. These curves are locked, and are not saved as nodes."""
-        if result is None or result.spacing_mm is None or not result.tracked_frames:
-            self.remove_tracked()
-            return
-        frame = self._image.frame
-        tracked = next((each for each in result.tracked_frames if each.index == frame), None)
-        for name, role in _TRACKED.items():
-            if not in_scene(self._tracked_nodes.get(name)):
-                self._tracked_nodes[name] = self._new_tracked_node(name, role)
+    def draw_overlays(self, result: Result | None) -> None:
+        """Draw the ruler's ticks and the tracked walls on the shown frame. They are locked, and not saved as nodes."""
+        overlays = {} if result is None else overlays_of(result, self.shapes, self._image.frame)
+        for name in self._overlays.keys() - overlays.keys():
+            remove_node(self._overlays.pop(name))
+        for name, (role, shape) in overlays.items():
+            if not in_scene(self._overlays.get(name)):
+                self._overlays[name] = self._new_overlay(name, role)
                 self.follow_image(again=True)
-            editable = not name.startswith("near") and frame in self.shapes[role]
-            shape = handles(() if tracked is None or editable else getattr(tracked, name), result.spacing_mm[0])
-            write_shape(self._tracked_nodes[name], role, shape, self._image, frame, locked=True)
-
-    def remove_tracked(self) -> None:
-        while self._tracked_nodes:
-            remove_node(self._tracked_nodes.popitem()[1])
+            write_shape(self._overlays[name], role, shape, self._image, self._image.frame, locked=True)
 
     def follow_image(self, again: bool = False) -> None:
         """Share the clip's transform. Show only in the views that show the clip, since other clips lie in its plane."""
-        nodes = [node for role in MarkupRole for node in self.nodes(role)]
-        nodes += filter(in_scene, self._tracked_nodes.values())
+        nodes = [node for role in self.shapes for node in self.nodes(role)]
+        nodes += filter(in_scene, self._overlays.values())
         if (volume := self._image.volume) is not None:
             for node in nodes:
                 node.SetAndObserveTransformNodeID(volume.GetTransformNodeID())
@@ -122,7 +120,7 @@ class Markups:
         write_shape(node, role, shape, self._image, frame or 0, self.locked)
 
     def _ensure_nodes(self, role: MarkupRole, count: int) -> list[Node]:
-        return self._nodes.ensure(role, CLASS_NAMES[role], title(role), partial(set_look, role=role), count)
+        return self._nodes.ensure(role, look(role).class_name, look(role).title, partial(set_look, role=role), count)
 
     def _draw_on_sequence(self, role: MarkupRole, drawn: dict[int, Shape]) -> None:
         image, shapes = self._image, self.shapes[role]
@@ -132,7 +130,7 @@ class Markups:
             for node in self.nodes(role):
                 self._write(node, role, None)
             return
-        name = _("{markup} sequence").format(markup=title(role))
+        name = _("{markup} sequence").format(markup=look(role).title)
         (sequence,) = self._nodes.ensure(f"{role}_sequence", "vtkMRMLSequenceNode", name, self._index_like_image)
         wanted = {image.node.GetNthIndexValue(frame): frame for frame in shapes}
         with slicer.util.NodeModify(sequence):
@@ -141,8 +139,8 @@ class Markups:
                 sequence.RemoveDataNodeAtValue(value)
             for value, frame in wanted.items():
                 if value not in present or drawn.get(frame) != shapes[frame]:
-                    item = getattr(slicer, CLASS_NAMES[role])()
-                    item.SetName(title(role))
+                    item = getattr(slicer, look(role).class_name)()
+                    item.SetName(look(role).title)
                     self._write(item, role, frame)
                     sequence.SetDataNodeAtValue(item, value)
         browser, (proxy,) = image.browser, self._ensure_nodes(role, 1)
@@ -164,20 +162,16 @@ class Markups:
         nodes = self._ensure_nodes(role, max(len(frames), len(self.nodes(role))))
         slice_gap = float(np.linalg.norm(self._image.pixel_to_world(0)[:, 2]))
         for node, frame in zip_longest(nodes, frames):
-            node.SetName(f"{self._image.name} {title(role)}" + ("" if frame is None else f" {frame}"))
+            node.SetName(f"{self._image.name} {look(role).title}" + ("" if frame is None else f" {frame}"))
             # By default a curve would fade out over ten millimetres, and so show on the neighbouring slices.
             node.GetDisplayNode().SetLineColorFadingStart(0.4 * slice_gap)
             node.GetDisplayNode().SetLineColorFadingEnd(0.5 * slice_gap)
             self._write(node, role, frame)
 
-    def _new_tracked_node(self, name: str, role: MarkupRole) -> Node:
-        wall = _("tracked near wall") if name.startswith("near") else _("tracked far wall")
-        node = slicer.mrmlScene.AddNewNodeByClass(CLASS_NAMES[role], f"{self._image.name} {wall} {title(role)}")
-        set_look(node, role)
-        # The handles shrink to the width of the line, so that the curve does not look editable.
-        display = node.GetDisplayNode()
-        display.SetGlyphScale(display.GetGlyphScale() * display.GetLineThickness())
-        display.SetLineThickness(1.0)
-        for each in (node, display):
-            each.SetSaveWithScene(False)
+    def _new_overlay(self, name: str, role: MarkupRole) -> Node:
+        node = add_unsaved_markup(role, f"{self._image.name} {name}")
+        if role is not MarkupRole.TICKS:
+            # The handles shrink to the width of the line, so that the curve does not look editable.
+            node.GetDisplayNode().SetGlyphScale(HANDLE_SCALE * LINE_THICKNESS)
+            node.GetDisplayNode().SetLineThickness(1.0)
         return node

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 import numpy as np
+from slicer.i18n import tr as _
 
-from CIMTAnalysisLib.pipeline import Box, Interface, Point
+from CIMTAnalysisLib.pipeline import Box, Interface, Point, Result
 from CIMTAnalysisLib.scene.storage.state import AnalysisState
 
 HANDLE_GAP_MM = 0.5
@@ -20,6 +21,7 @@ class MarkupRole(StrEnum):
     BULB = "bulb"
     LI = "li"
     MA = "ma"
+    TICKS = "ticks"
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ Shapes = dict[MarkupRole, dict[int, Shape]]
 
 
 def shapes_of(state: AnalysisState, frame_count: int) -> Shapes:
-    shapes: Shapes = {role: {} for role in MarkupRole}
+    shapes: Shapes = {role: {} for role in MarkupRole if role is not MarkupRole.TICKS}
     roi, bulb = state.corrections.roi, state.corrections.bulb
     # When nothing could be measured, the user's own ROI and bulb stay, so that they can be adjusted.
     if not state.placements and roi is not None:
@@ -56,6 +58,26 @@ def shapes_of(state: AnalysisState, frame_count: int) -> Shapes:
     return {role: {at: shape for at, shape in drawn.items() if at < frame_count} for role, drawn in shapes.items()}
 
 
+def overlays_of(result: Result, editable: Shapes, frame: int) -> dict[str, tuple[MarkupRole, Shape]]:
+    """What is drawn on a frame only to be looked at, by name: the ruler's ticks, and the tracked walls."""
+    overlays = {_("ruler ticks"): (MarkupRole.TICKS, tuple(map(Handle, result.ticks_px)))} if result.ticks_px else {}
+    if result.spacing_mm is None or not result.tracked_frames:
+        return overlays
+    tracked = next((each for each in result.tracked_frames if each.index == frame), None)
+    for name, field, role in (
+        (_("tracked far wall LI"), "li_px", MarkupRole.LI),
+        (_("tracked far wall MA"), "ma_px", MarkupRole.MA),
+        (_("tracked near wall LI"), "near_li_px", MarkupRole.LI),
+        (_("tracked near wall MA"), "near_ma_px", MarkupRole.MA),
+    ):
+        drawn = not field.startswith("near") and frame in editable[role]
+        overlays[name] = (
+            role,
+            handles(() if tracked is None or drawn else getattr(tracked, field), result.spacing_mm[0]),
+        )
+    return overlays
+
+
 def handles(
     curve_px: Sequence[Point], x_spacing_mm: float, pins_px: Sequence[Point] = (), seen: Sequence[bool] | None = None
 ) -> Shape:
@@ -64,7 +86,7 @@ def handles(
         return ()
     x_px, gap_px = np.array(curve_px)[:, 0], HANDLE_GAP_MM / x_spacing_mm
     spread_px = np.linspace(x_px[0], x_px[-1], max(round((x_px[-1] - x_px[0]) / gap_px), 1) + 1)
-    pinned = {int(np.abs(x_px - x).argmin()) for x, _ in pins_px if np.abs(x_px - x).min() < SAME_POINT_PX}
+    pinned = {int(np.abs(x_px - x).argmin()) for x, _y in pins_px if np.abs(x_px - x).min() < SAME_POINT_PX}
     free = {
         int(at)
         for at in np.abs(x_px - spread_px[:, None]).argmin(axis=1)

@@ -1,5 +1,6 @@
 """How markups look, and how a shape is written into one or read from it."""
 
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -14,27 +15,35 @@ from CIMTAnalysisLib.scene.display.shapes import MarkupRole, Shape
 from CIMTAnalysisLib.scene.mrml import Node
 
 Colour = tuple[int, int, int]
-COLOURS = {
-    MarkupRole.ROI: (0, 158, 115),
-    MarkupRole.BULB: BULB_COLOUR,
-    MarkupRole.LI: LI_COLOUR,
-    MarkupRole.MA: MA_COLOUR,
-}
+ROI_COLOUR, TICK_COLOUR = (0, 158, 115), (240, 228, 66)
 PIN_COLOUR = (255, 40, 40)
-HANDLE_SCALE = 2.8
-"""In Slicer's glyph scale, which gives 9 pixels on a screen of 1366 x 768 and 12 on one of 1920 x 1080."""
-LINE_THICKNESS = 0.25
+HANDLE_SCALE = 2.4
+"""In Slicer's glyph scale, which gives 8 pixels on a screen of 1366 x 768 and 11 on one of 1920 x 1080."""
+LINE_THICKNESS = 0.3
 """As a share of the handle's size. A line under two pixels wide is drawn with gaps."""
-CLASS_NAMES = {
-    MarkupRole.ROI: "vtkMRMLMarkupsROINode",
-    MarkupRole.BULB: "vtkMRMLMarkupsFiducialNode",
-    MarkupRole.LI: "vtkMRMLMarkupsCurveNode",
-    MarkupRole.MA: "vtkMRMLMarkupsCurveNode",
+_POINTS, _CURVE = "vtkMRMLMarkupsFiducialNode", "vtkMRMLMarkupsCurveNode"
+
+
+@dataclass(frozen=True)
+class MarkupLook:
+    class_name: str
+    title: str
+    colour: Colour
+    size: float = 1.0
+    """The size of its points, relative to the handles of a curve."""
+
+
+_LOOKS = {
+    MarkupRole.ROI: MarkupLook("vtkMRMLMarkupsROINode", _("ROI"), ROI_COLOUR),
+    MarkupRole.BULB: MarkupLook(_POINTS, _("Bulb"), BULB_COLOUR, 1.5),
+    MarkupRole.LI: MarkupLook(_CURVE, _("LI"), LI_COLOUR),
+    MarkupRole.MA: MarkupLook(_CURVE, _("MA"), MA_COLOUR),
+    MarkupRole.TICKS: MarkupLook(_POINTS, "", TICK_COLOUR, 1.5),
 }
 
 
-def title(role: MarkupRole) -> str:
-    return {MarkupRole.ROI: _("ROI"), MarkupRole.BULB: _("Bulb"), MarkupRole.LI: _("LI"), MarkupRole.MA: _("MA")}[role]
+def look(role: MarkupRole) -> MarkupLook:
+    return _LOOKS[role]
 
 
 def fractions(colour: Colour) -> list[float]:
@@ -46,16 +55,18 @@ def set_look(node: Node, role: MarkupRole) -> None:
     node.CreateDefaultDisplayNodes()
     display = node.GetDisplayNode()
     with slicer.util.NodeModify(display):
-        display.SetColor(*fractions(COLOURS[role]))
+        display.SetColor(*fractions(look(role).colour))
         # Pins are the selected points.
-        display.SetSelectedColor(*fractions(COLOURS[role] if role is MarkupRole.ROI else PIN_COLOUR))
+        display.SetSelectedColor(*fractions(look(role).colour if role is MarkupRole.ROI else PIN_COLOUR))
         display.SetActiveColor(1.0, 1.0, 0.4)
         display.SetPropertiesLabelVisibility(False)
         display.SetPointLabelsVisibility(role is not MarkupRole.ROI)
         display.SetTextScale(2.5)
         display.SetUseGlyphScale(True)
-        display.SetGlyphScale(HANDLE_SCALE * (1.4 if role is MarkupRole.BULB else 1.0))
+        display.SetGlyphScale(HANDLE_SCALE * look(role).size)
         display.SetLineThickness(LINE_THICKNESS)
+        if role is MarkupRole.TICKS:
+            display.SetGlyphType(display.Circle2D)
         if role is MarkupRole.ROI:
             display.SetFillVisibility(False)
             display.SetHandlesInteractive(True)
@@ -64,13 +75,22 @@ def set_look(node: Node, role: MarkupRole) -> None:
             display.SetScaleHandleVisibility(True)
             # Only the corners get handles. Those of the sides would cover the ends of the curves.
             display.SetScaleHandleComponentVisibility(False, False, False, True)
-            display.SetInteractionHandleScale(1.8)
+            display.SetInteractionHandleScale(3.0)
             display.SetOutlineOpacity(0.7)
     # The context menu offers to delete, rename and select points, none of which is a correction. This list of allowed
     # actions names none of them; an empty list would allow them all.
     hierarchy = slicer.mrmlScene.GetSubjectHierarchyNode()
     if item := hierarchy.GetItemByDataNode(node):
         hierarchy.SetItemAttribute(item, "allowedViewContextMenuActions", "none")
+
+
+def add_unsaved_markup(role: MarkupRole, name: str, class_name: str | None = None) -> Node:
+    """A markup that is left out when the scene is saved."""
+    node = slicer.mrmlScene.AddNewNodeByClass(class_name or look(role).class_name, name)
+    set_look(node, role)
+    for each in (node, node.GetDisplayNode()):
+        each.SetSaveWithScene(False)
+    return node
 
 
 def write_shape(node: Node, role: MarkupRole, shape: Shape, image: ClipNode, frame: int, locked: bool) -> None:
@@ -82,12 +102,12 @@ def write_shape(node: Node, role: MarkupRole, shape: Shape, image: ClipNode, fra
         if role is MarkupRole.ROI:
             _write_box(node, points, image.pixel_to_local(frame))
         else:
-            if role is not MarkupRole.BULB:
+            if node.IsA(_CURVE):
                 node.SetCurveTypeToLinear()
             slicer.util.updateMarkupsControlPointsFromArray(node, points)
             for at, handle in enumerate(shape):
                 node.SetNthControlPointSelected(at, handle.pinned)
-                node.SetNthControlPointLabel(at, title(role) if role is MarkupRole.BULB else "" if handle.seen else "?")
+                node.SetNthControlPointLabel(at, look(role).title if node.IsA(_POINTS) else "" if handle.seen else "?")
         # Adding or deleting a point by hand would change the picture and not the number.
         node.SetFixedNumberOfControlPoints(bool(shape))
 

@@ -11,7 +11,7 @@ from slicer.i18n import tr as _
 from CIMTAnalysisLib.pipeline import Corrections, Point, Tracing
 from CIMTAnalysisLib.scene.clips.clip_node import ClipNode
 from CIMTAnalysisLib.scene.display.shapes import MarkupRole
-from CIMTAnalysisLib.scene.display.style import CLASS_NAMES, read_box, read_points, set_look
+from CIMTAnalysisLib.scene.display.style import add_unsaved_markup, read_box, read_points
 from CIMTAnalysisLib.scene.editing import edits
 from CIMTAnalysisLib.scene.editing.dragging import point
 from CIMTAnalysisLib.scene.mrml import Node, Observers, in_scene, remove_node
@@ -100,18 +100,14 @@ class Drawing:
 
     def _start_stroke(self) -> None:
         role = _STROKES[self.tool][len(self._nodes)]
-        class_name = "vtkMRMLMarkupsLineNode" if self.tool is Tool.LINE else CLASS_NAMES[role]
-        node = slicer.mrmlScene.AddNewNodeByClass(class_name, _("CIMT drawing"))
+        node = add_unsaved_markup(role, _("CIMT drawing"), "vtkMRMLMarkupsLineNode" if self.tool is Tool.LINE else None)
         self._nodes.append(node)
-        set_look(node, role)
         node.GetDisplayNode().SetSelectedColor(node.GetDisplayNode().GetColor())
         node.GetDisplayNode().SetPointLabelsVisibility(False)
-        for each in (node, node.GetDisplayNode()):
-            each.SetSaveWithScene(False)
         if self.tool is Tool.TRACE:
             node.SetCurveTypeToLinear()
         selection = slicer.mrmlScene.GetNodeByID("vtkMRMLSelectionNodeSingleton")
-        selection.SetReferenceActivePlaceNodeClassName(class_name)
+        selection.SetReferenceActivePlaceNodeClassName(node.GetClassName())
         selection.SetActivePlaceNodeID(node.GetID())
         self._interaction.SetPlaceModePersistence(0)
         self._interaction.SetCurrentInteractionMode(self._interaction.Place)

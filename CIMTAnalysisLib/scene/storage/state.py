@@ -15,7 +15,8 @@ from CIMTAnalysisLib.scene.clips.header import SourceHeader
 from CIMTAnalysisLib.scene.mrml import Node
 from CIMTAnalysisLib.stages.networks import Stage
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 2 only adds fields, so version 1 is read with their defaults. Release 0.1.0 would silently ignore them."""
 _HEADER_PARAMETER = "origin"
 _TRACKED_PREFIX = "tracked_frame_"
 _DEFAULT_OPTIONS, _NO_CORRECTIONS, _NO_HEADER = Options(), Corrections(), SourceHeader()

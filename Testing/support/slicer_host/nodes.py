@@ -66,9 +66,18 @@ def world_points(markup):
     return slicer.util.arrayFromMarkupsControlPoints(markup, world=True)
 
 
-def markups_on_show():
-    """The visible markups that have points, by name."""
-    nodes = slicer.util.getNodesByClass("vtkMRMLMarkupsNode")
+def is_ticks(node):
+    return node.GetName().endswith("ruler ticks")
+
+
+def markup_count():
+    """Of all markups in the scene but the ruler's ticks, shown or not."""
+    return sum(not is_ticks(node) for node in slicer.util.getNodesByClass("vtkMRMLMarkupsNode"))
+
+
+def markups_on_show(ticks=False):
+    """The visible markups that have points, by name. The ruler's ticks are left out unless they are asked for."""
+    nodes = [node for node in slicer.util.getNodesByClass("vtkMRMLMarkupsNode") if ticks or not is_ticks(node)]
     return {node.GetName(): node for node in nodes if node.GetDisplayVisibility() and node.GetNumberOfControlPoints()}
 
 

@@ -33,6 +33,7 @@ class ctkCollapsibleButton(QtWidgets.QWidget):
         self.setMaximumHeight(self.HEADER_PX if self.collapsed else 16_777_215)
         self.setMinimumHeight(self.HEADER_PX if self.collapsed else 0)
 
+    collapsedHeight = stored(int, "collapsedHeight", 9)
     text = stored(str, "text", "")
     collapsed = stored(bool, "collapsed", False, _fold)
 
@@ -102,7 +103,7 @@ class MainWindow(QtWidgets.QMainWindow):
     """Slicer's window on a laptop. Its dock grows to fit a panel that will not shrink."""
 
     SIZE_PX, DOCK_PX = (1366, 720), 440
-    BARS_PX, LOGO_PX, HELP_PX, PROBE_PX = 125, 50, 30, 150
+    BARS_PX, LOGO_PX, HELP_PX, PROBE_PX = 181, 50, 44, 150
 
     def __init__(self):
         super().__init__(objectName="qSlicerMainWindow")
@@ -213,7 +214,7 @@ def install():
 def open_module(entry):
     """The module's widget, set up and entered as Slicer's module panel does it."""
     window, parent = install(), ModuleParent()
-    QtWidgets.QVBoxLayout(parent).setContentsMargins(9, 0, 9, 0)
+    QtWidgets.QVBoxLayout(parent).setContentsMargins(0, 0, 4, 0)
     window.scroll.setWidget(parent)
     widget = entry.CIMTAnalysisWidget(wrap(parent))
     widget.setup()
