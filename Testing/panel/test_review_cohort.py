@@ -116,7 +116,28 @@ def test_a_fine_tuned_model_sets_folder_measures_a_clip_and_a_new_run(reader, pa
 
     click(reader.panel.ui.finishButton)
     (folder / DESCRIPTION_FILE).write_text(json.dumps(description | {"name": "tuned again"}), encoding="utf-8")
-    assert "models have changed" in reader.start().panel.ui.problemLabel.text
+    reader.start().drag()
+    reader.press("a")
+    assert reader.decisions()[1].result.models == "tuned"
+
+
+def test_open_questions_and_a_decision_that_no_longer_holds_are_shown(reader, panel, dialogs):
+    assert reader.ui.questionsLabel.text.splitlines() == [each.text for each in reader.section.cohort.questions()] != []
+    first = reader.start().file
+    reader.press("a")
+    click(panel.ui.finishButton)
+
+    panel.ui.protocolCombo.currentIndex = 1
+    reader.ui.moreSection.collapsed = False
+    type_into(reader.ui.fallbackTickSpin, "5")
+    click(reader.ui.newRunButton)
+    dialogs.messages.pop()
+    finish_run(panel)
+
+    assert "1 to review again" in reader.ui.summaryLabel.text
+    assert "ruler" in {row["spacing_source"] for row in table(reader.study / "clips.csv")}
+    reader.start().skip_to(first)
+    assert "protocol" in panel.ui.problemLabel.text
 
 
 def test_sides_and_segments_are_set_from_thumbnails(reader):

@@ -186,6 +186,8 @@ class Gallery:
 def _caption(item: Item) -> str:
     entry = item.entry
     place = [entry.subject, entry.visit and _("visit {visit}").format(visit=entry.visit)]
-    state = [f"{entry.side or '?'} {entry.segment.upper()}", item.decision.action if item.decision else item.status]
-    state += [] if item.imt_mean_mm is None else [f"{texts.number(item.imt_mean_mm)} mm"]
-    return "\n".join([" · ".join(state), " · ".join(filter(None, place)), entry.file])
+    value = "" if item.imt_mean_mm is None else f"{texts.number(item.imt_mean_mm)} mm"
+    # The status has a line to itself, because a line that is too long is elided.
+    status = _("review again") if item.waiting else item.decision.action if item.decision else item.status
+    lines = [[f"{entry.side or '?'} {entry.segment.upper()}", value], [status], place, [entry.file]]
+    return "\n".join(" · ".join(filter(None, line)) for line in lines)

@@ -1,7 +1,6 @@
 """Reviews a queue with one key per clip. A key counts only for the clip that the reader has been looking at."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -9,7 +8,7 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from CIMTAnalysisLib.cohort import Case, Cohort, Review
+from CIMTAnalysisLib.cohort import Case, Review
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.panel import texts
 from CIMTAnalysisLib.panel.protocols import CurrentClip, DrawingTools, Runner
@@ -19,7 +18,6 @@ from CIMTAnalysisLib.scene.display import slice_view
 from CIMTAnalysisLib.scene.editing.drawing import Tool
 from CIMTAnalysisLib.scene.logic import Logic
 from CIMTAnalysisLib.scene.review import ReviewScene
-from CIMTAnalysisLib.stages.models import load_models
 
 SETTLE_MS = 400
 """Nobody judges a wall this quickly, so a key that comes sooner was meant for the previous clip."""
@@ -67,7 +65,7 @@ class ReviewSection:
         """`on_end` is called when the reader leaves the queue, with a notice for the Cohort tab."""
         self._on_end = on_end
         self.scene, self._last, self._tables_problem = ReviewScene(self._logic, review), "", ""
-        self._models_problem = _models_problem(review.cohort)
+        self._models_problem = review.cohort.models_problem
         self._open(self.scene, progress)
 
     def refresh(self) -> None:
@@ -92,7 +90,7 @@ class ReviewSection:
         resumed = _("Your earlier corrections are back.") if scene.resumed and shown else ""
         set_text(ui.lastLabel, " ".join(filter(None, [self._last, resumed])))
         drawing = _("Finish your drawing, or press Esc to cancel it.") if self._tools.drawing else ""
-        problems = self._problem, self._tables_problem, self._models_problem, drawing
+        problems = self._problem, self._tables_problem, self._models_problem, case.notice if case else "", drawing
         set_text(ui.problemLabel, "\n".join(filter(None, problems)))
 
     def close(self) -> None:
@@ -218,14 +216,6 @@ class ReviewSection:
         self.refresh()
         if not self._tools.drawing:
             self._perform(work)
-
-
-def _models_problem(cohort: Cohort) -> str:
-    """Shown from the start, so that the reader does not find it out only after correcting a clip."""
-    with suppress(CimtError):
-        if cohort.settings.models_version in (None, load_models(cohort.settings.models).version):
-            return ""
-    return _("This cohort's models have changed or are missing. Corrections can be accepted only after a new run.")
 
 
 def _title(scene: ReviewScene) -> str:

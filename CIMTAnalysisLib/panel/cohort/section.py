@@ -11,6 +11,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from CIMTAnalysisLib.cohort import PENDING, Action, Cohort, Request, Review, export_training_set
+from CIMTAnalysisLib.cohort.items import OUTDATED
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.panel.cohort.gallery import Gallery
 from CIMTAnalysisLib.panel.cohort.running import RunControls
@@ -18,6 +19,7 @@ from CIMTAnalysisLib.panel.protocols import Runner
 from CIMTAnalysisLib.panel.qt_helpers import Connections, load_ui, set_text
 from CIMTAnalysisLib.pipeline import Options, Progress, Status
 
+MAX_QUESTIONS_SHOWN = 3
 _ALL_UNDECIDED, _AUDIT = 1, 2
 """Indices in the list of queues."""
 
@@ -90,6 +92,7 @@ class CohortSection:
             self.cohort = cohort = Cohort(folder)
             ui, settings = self.ui, cohort.settings
             ui.fallbackSpacingSpin.value = settings.spacing_mm[0] if settings.spacing_mm else 0.0
+            ui.fallbackTickSpin.value = settings.tick_mm or 0.0
             self._spacing_shown_mm = ui.fallbackSpacingSpin.value
             ui.cycleCheck.checked, ui.percentilesCheck.checked = settings.every_frame, settings.percentiles
             self._count()
@@ -113,6 +116,7 @@ class CohortSection:
         if source and (out := _ask_folder(_("An empty folder for the results"))):
             self.gallery.hide()
             self.cohort = None
+            set_text(self.ui.questionsLabel, "")
             self._start_run(Request(source, out, inventory_only=True))
 
     def _measure(self, new_run: bool) -> None:
@@ -126,6 +130,7 @@ class CohortSection:
             self._open.folder,
             # The box shows only the x spacing, rounded. Unless the user has changed it, the cohort keeps its own.
             spacing_mm=(spacing_mm, spacing_mm) if spacing_mm not in (0.0, self._spacing_shown_mm) else None,
+            tick_mm=ui.fallbackTickSpin.value or None,
             every_frame=ui.cycleCheck.checked,
             percentiles=ui.percentilesCheck.checked,
             new_run=new_run,
@@ -167,10 +172,16 @@ class CohortSection:
             Status.REVIEW: _("doubtful"),
             Status.REFUSED: _("refused"),
             PENDING: _("to measure"),
+            OUTDATED: _("to review again"),
             Action.ACCEPT: _("accepted"),
             Action.CORRECT: _("corrected"),
             Action.REJECT: _("rejected"),
         }
+        questions = [question.text for question in cohort.questions()]
+        if len(questions) > MAX_QUESTIONS_SHOWN:
+            more = _("Tables opens the folder with all {count} questions.").format(count=len(questions))
+            questions[MAX_QUESTIONS_SHOWN:] = [more]
+        set_text(self.ui.questionsLabel, "\n".join(questions))
         heading = _("{name}: clips {clips}, subjects {subjects}").format(
             name=cohort.folder.name, clips=len(cohort.items), subjects=len(cohort.by_subject())
         )
@@ -241,7 +252,7 @@ def _ask_folder(title: str) -> Path | None:
 
 
 def _ask_table(ask: Callable[..., str], title: str) -> Path | None:
-    path = ask(slicer.util.mainWindow(), title, "", _("Tables (*.csv *.tsv *.txt)"))
+    path = ask(slicer.util.mainWindow(), title, "", _("Tables (*.csv *.tsv *.txt *.xlsx)"))
     return Path(path) if path else None
 
 
