@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import qt
 import slicer
 from slicer.i18n import tr as _
 from slicer.i18n import translate
@@ -41,7 +42,7 @@ class CIMTAnalysis(ScriptedLoadableModule):
             "After Shin, Tajbakhsh, Hurst, Kendall and Liang, Automating Carotid Intima-Media Thickness Video "
             "Interpretation with Convolutional Neural Networks, CVPR 2016."
         )
-        parent.icon = startup.icon()
+        parent.icon = qt.QIcon(str(startup.ICON))
         slicer.app.connect("startupCompleted()", startup.register)
 
 

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
+from contextlib import ExitStack
 from functools import partial
 from typing import TYPE_CHECKING
 
 import slicer
 
-from CIMTAnalysisLib.panel.main_window import DockRoom
+from CIMTAnalysisLib.panel.main_window import room_in_dock
 from CIMTAnalysisLib.panel.qt_helpers import Connections, Widget, load_ui, showing_errors
 from CIMTAnalysisLib.scene.logic import Logic
 from CIMTAnalysisLib.scene.packages import ensure_packages, missing_packages, needed_message
 
 if TYPE_CHECKING:
     from CIMTAnalysisLib.panel.panel import Panel
-
-_FIRST_USES = "install open openFolder sample analyze framesStage roiStage interfacesStage"
 
 
 class PanelLoader:
@@ -24,22 +23,23 @@ class PanelLoader:
         self.panel: Panel | None = None
         self._logic = logic
         self._entered = False
-        self._connections, self._dock_room = Connections(), DockRoom()
+        self._connections, self._dock_room = Connections(), ExitStack()
         self.ui.clipSelector.setMRMLScene(slicer.mrmlScene)
-        for name in _FIRST_USES.split():
-            button = getattr(self.ui, f"{name}Button")
+        for button in (self.ui.installButton, self.ui.openButton, self.ui.openFolderButton, self.ui.sampleButton):
             self._connections.add(button, "clicked()", partial(self._first_use, button))
         self._start_if_possible()
 
     def set_entered(self, entered: bool) -> None:
         self._entered = entered
-        self._dock_room.take() if entered else self._dock_room.give_back()
+        self._dock_room.close()
+        if entered and slicer.util.mainWindow() is not None:
+            self._dock_room.enter_context(room_in_dock())
         self._start_if_possible()
         if self.panel is not None:
             self.panel.set_entered(entered)
 
     def close(self) -> None:
-        self._dock_room.give_back()
+        self._dock_room.close()
         self._connections.close()
         if self.panel is not None:
             self.panel.close()

@@ -1,30 +1,25 @@
 """What the module changes in Slicer's main window, and how it gives that back."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import slicer
 
-from CIMTAnalysisLib.panel.qt_helpers import Widget
 from CIMTAnalysisLib.scene.display.layouts import is_our_layout, layout_node
 from CIMTAnalysisLib.scene.mrml import Node
 
 LAYOUT_SETTING = "MainWindow/layout"
 
 
-class DockRoom:
-    """Hides the logo and folds the Data Probe, which fill a third of the dock on a laptop."""
-
-    def __init__(self) -> None:
-        self._before: list[tuple[Widget, str, bool]] = []
-
-    def take(self) -> None:
-        self.give_back()
-        if (window := slicer.util.mainWindow()) is not None:
-            logo, probe = (slicer.util.findChild(window, name) for name in ("LogoLabel", "DataProbeCollapsibleWidget"))
-            self._before = [(logo, "visible", not logo.isHidden()), (probe, "collapsed", probe.collapsed)]
-            logo.visible, probe.collapsed = False, True
-
-    def give_back(self) -> None:
-        while self._before:
-            setattr(*self._before.pop())
+@contextmanager
+def room_in_dock() -> Iterator[None]:
+    """Hide the logo and fold the Data Probe, which fill a third of the dock on a laptop."""
+    window = slicer.util.mainWindow()
+    logo, probe = (slicer.util.findChild(window, name) for name in ("LogoLabel", "DataProbeCollapsibleWidget"))
+    before = not logo.isHidden(), probe.collapsed
+    logo.visible, probe.collapsed = False, True
+    yield
+    logo.visible, probe.collapsed = before
 
 
 def keep_users_layout() -> None:

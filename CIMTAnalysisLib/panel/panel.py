@@ -62,10 +62,9 @@ class Panel:
 
     def close(self) -> None:
         self.runner.cancel()
-        self.tools.stop()
+        self.set_entered(False)
         self.cohort.close()
         self.review.close()
-        self.clip.close()
         self._connections.close()
         self.workspace.close()
 

@@ -33,6 +33,10 @@ class Connections:
         sender.connect(signal, slot)
         self._made.append((sender, signal, slot))
 
+    def add_buttons(self, *actions: tuple[Widget, Callable[[], object]]) -> None:
+        for button, action in actions:
+            self.add(button, "clicked()", action)
+
     def add_shortcut(self, keys: str, slot: Callable[[], object], window: Widget = None) -> Widget:
         """The keys work anywhere in a window, by default the main one, once the shortcuts are enabled."""
         shortcut = qt.QShortcut(window or slicer.util.mainWindow() or self._made[0][0])
@@ -79,6 +83,17 @@ def showing_errors() -> Iterator[None]:
             yield
         except CimtError as error:
             slicer.util.errorDisplay(str(error), windowTitle=_("CIMT Analysis"))
+
+
+def ask_folder(title: str) -> Path | None:
+    path = qt.QFileDialog.getExistingDirectory(slicer.util.mainWindow(), title, "")
+    return Path(path) if path else None
+
+
+def ask_file(title: str, name_filter: str = "", to_save: bool = False) -> Path | None:
+    ask = qt.QFileDialog.getSaveFileName if to_save else qt.QFileDialog.getOpenFileName
+    path = ask(slicer.util.mainWindow(), title, "", name_filter)
+    return Path(path) if path else None
 
 
 def set_text(label: Widget, text: str) -> None:

@@ -12,7 +12,7 @@ from CIMTAnalysisLib.panel.qt_helpers import Connections, Widget, silently
 from CIMTAnalysisLib.scene.analysis import Analysis
 from CIMTAnalysisLib.scene.display import slice_view
 from CIMTAnalysisLib.scene.display.charts import Chart
-from CIMTAnalysisLib.scene.display.layouts import show_charts
+from CIMTAnalysisLib.scene.display.layouts import register_layouts, show_charts
 from CIMTAnalysisLib.scene.mrml import Node, Observers, slice_views
 from CIMTAnalysisLib.scene.workspace import Workspace
 
@@ -33,11 +33,11 @@ class ClipSelection:
         self._workspace, self._on_change = workspace, on_change
         self._entered = self._view_changed = False
         self._observers = Observers()
+        register_layouts()
         self._shown_volume: Node | None = None
         # Slicer's selector chooses a node as it joins the scene, before it has its pixels or its place in a browser.
         connections.add(selector, "currentNodeIDChanged(QString)", lambda _id: connections.later(self.follow_selector))
         workspace.on_change.append(self._changed)
-        workspace.on_frame_change.append(self._frame_changed)
 
     def set_entered(self, entered: bool) -> None:
         self._entered = entered
@@ -81,11 +81,6 @@ class ClipSelection:
         if self._selector.currentNode() is not (self.analysis and self.analysis.image.volume):
             self.follow_selector()
 
-    def close(self) -> None:
-        self.set_entered(False)
-        self._workspace.on_change.remove(self._changed)
-        self._workspace.on_frame_change.remove(self._frame_changed)
-
     def _set_current(self, analysis: Analysis | None, problem: str = "") -> None:
         self.analysis, self.problem = analysis, problem
         if analysis is not None:
@@ -115,10 +110,6 @@ class ClipSelection:
         if analysis is self.analysis:
             self.analysis = None if analysis.closed else analysis
             self._show_charts(take_over=False)
-            self._on_change()
-
-    def _frame_changed(self, analysis: Analysis) -> None:
-        if analysis is self.analysis:
             self._on_change()
 
     def _show_charts(self, take_over: bool) -> None:

@@ -14,16 +14,10 @@ from CIMTAnalysisLib.clip import Clip
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import Analyzer, Box, Corrections, Options, Placement, Progress, Result, SpacingSource
 from CIMTAnalysisLib.report import write_results
-from CIMTAnalysisLib.scene.clips.calibration import (
-    CalibrationSource,
-    NodeCalibration,
-    calibrated_clip,
-    calibration_of,
-    read_pixels,
-    same_spacing,
-)
+from CIMTAnalysisLib.scene.clips.calibration import CalibrationSource, NodeCalibration, calibration_of, same_spacing
 from CIMTAnalysisLib.scene.clips.clip_node import ClipNode
 from CIMTAnalysisLib.scene.clips.header import SourceHeader, read_source_header, source_file
+from CIMTAnalysisLib.scene.clips.loading import calibrated_clip, read_pixels
 from CIMTAnalysisLib.scene.display import charts, slice_view
 from CIMTAnalysisLib.scene.display.markups import Markups
 from CIMTAnalysisLib.scene.display.shapes import MarkupRole, shapes_of
@@ -45,10 +39,10 @@ class Cancelled(Exception):
 
 
 class AnalysisOwner(Protocol):
+    runner: Callable[[Work], object]
+
     def changed(self, analysis: "Analysis") -> None: ...
-    def frame_changed(self, analysis: "Analysis") -> None: ...
     def forget(self, analysis: "Analysis") -> None: ...
-    def perform(self, work: Work) -> None: ...
 
 
 class Analysis:
@@ -99,15 +93,6 @@ class Analysis:
         return self.state.result
 
     @property
-    def blind(self) -> bool:
-        """Whether all values are hidden, as in a blind audit. A saved scene remembers it."""
-        return self.state.blind
-
-    @blind.setter
-    def blind(self, blind: bool) -> None:
-        self._store(replace(self.state, blind=blind))
-
-    @property
     def calibration(self) -> NodeCalibration | None:
         known, result = calibration_of(self.image, self.state.header, self.state.options.spacing_mm), self.result
         if result is not None and result.spacing_source is SpacingSource.RULER and result.spacing_mm is not None:
@@ -129,7 +114,6 @@ class Analysis:
         # Looking for edited pixels takes too long to do at every drag.
         if self._pixels is not None and self._pixels[0] != self.image.pixel_stamp():
             self._pixels = self._analyzer = None
-        self._read_header()
         self._compute(replace(self.state, options=options or self.state.options, stage=stage), progress)
 
     def suggest(self, options: Options) -> None:
@@ -163,17 +147,15 @@ class Analysis:
     def restore(self, options: Options, corrections: Corrections, result: Result | None) -> None:
         """Show a result that was measured elsewhere, without measuring again."""
         header = self.state.header
-        state = self._with_size_and_spacing(
-            AnalysisState(header, _without_fallback(options, header), corrections, blind=self.blind)
-        )
+        state = AnalysisState(header, _without_fallback(options, header), corrections, blind=self.state.blind)
         if result is not None:
             state = _with_result(replace(state, stage=Stage.INTERFACES), result)
-        self._display(state)
+        self._display(self._with_size_and_spacing(state))
 
-    def adopt(self, clip: Clip) -> None:
+    def adopt(self, clip: Clip, blind: bool = False) -> None:
         """Take the pixels and the header from the clip that the node was just made from, instead of from the node."""
         self._pixels = self.image.pixel_stamp(), clip
-        self._store(replace(self.state, header=SourceHeader.of(clip, clip.source)))
+        self._store(replace(self.state, header=SourceHeader.of(clip, clip.source), blind=blind))
 
     def clip(self) -> Clip:
         stamp = self.image.pixel_stamp()
@@ -239,7 +221,7 @@ class Analysis:
             self._display(self.state)
         elif (self.image.frame, self.image.shape, place) != self._followed:
             self._display_frame()
-            self._owner.frame_changed(self)
+            self._owner.changed(self)
 
     def close(self) -> None:
         self.closed = True
@@ -278,7 +260,7 @@ class Analysis:
 
     def _moved(self, *_event: Any) -> None:
         self.markups.follow_image()
-        self._owner.frame_changed(self)
+        self._owner.changed(self)
 
     def _edited(self, role: MarkupRole, node: Node, dragged: bool, *_event: Any) -> None:
         def work(progress: Progress | None) -> None:
@@ -289,7 +271,7 @@ class Analysis:
             else:
                 self.correct(dragging.after_double_click(self.state, frame, role, drawn, node), progress)
 
-        self._owner.perform(work)
+        self._owner.runner(work)
         self._dragging = False
         # If the work failed or was cancelled, the markup goes back to what was measured.
         self._repair()
@@ -344,12 +326,7 @@ class Analysis:
 
     def _analyzer_for(self, options: Options) -> Analyzer:
         calibration = calibration_of(self.image, self.state.header, options.spacing_mm)
-        if (
-            calibration
-            and calibration.source is CalibrationSource.NODE
-            and calibration.file_spacing_mm
-            and not options.tick_mm
-        ):
+        if calibration and calibration.was_rescaled and not options.tick_mm:
             # A node that was rescaled contradicts its file, as a typed spacing would.
             options = replace(options, spacing_mm=calibration.spacing_mm)
         key = options, load_models(options.models), calibration, self.image.shape, self.image.name
@@ -368,7 +345,7 @@ class Analysis:
             self.markups.hidden = False
             place, self._drawn_at = self._drawn_at, self.image.pixel_to_local(0).tolist()
             self.markups.draw(shapes_of(state, self.image.frame_count), everything=place != self._drawn_at)
-            plotted = replace(state, result=None) if self.blind else state
+            plotted = replace(state, result=None) if state.blind else state
             charts.draw_table(self.nodes, plotted.result)
             charts.draw_charts(self.nodes, plotted)
             self._display_frame()

@@ -115,8 +115,8 @@ class ReviewScene:
         analysis = self._logic.analysis(self._logic.add_clip(shown, name, progress))
         self._loaded.append(analysis)
         # The pipeline gets the whole clip even in an audit, because it needs the ECG and the tissue around the vessel.
-        analysis.adopt(clip)
-        analysis.blind, analysis.overview_px = case.blind, box_px
+        analysis.adopt(clip, case.blind)
+        analysis.overview_px = box_px
         return analysis
 
     def _restore(self, case: Case, analysis: Analysis, progress: Progress | None) -> None:

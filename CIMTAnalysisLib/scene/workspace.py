@@ -14,8 +14,6 @@ from CIMTAnalysisLib.scene.clips.clip_node import image_node
 from CIMTAnalysisLib.scene.mrml import Node, Observers, remove_node, slice_views
 from CIMTAnalysisLib.scene.storage.nodes import IMAGE_ROLE, lock_markups, state_nodes
 
-Listener = Callable[[Analysis], None]
-
 
 def run_logging_errors(work: Work) -> None:
     try:
@@ -26,10 +24,8 @@ def run_logging_errors(work: Work) -> None:
 
 class Workspace:
     def __init__(self) -> None:
-        self.on_change: list[Listener] = []
-        """Called when an analysis has a new state, and when it is closed."""
-        self.on_frame_change: list[Listener] = []
-        """Called when a clip shows another frame, or moves."""
+        self.on_change: list[Callable[[Analysis], None]] = []
+        """Called when an analysis has a new state, shows another frame, moves, or is closed."""
         self.runner: Callable[[Work], object] = run_logging_errors
         """Runs the work that a drag starts. The panel replaces it with a runner that shows progress and errors."""
         self.analyses: list[Analysis] = []
@@ -84,19 +80,13 @@ class Workspace:
         """Stop observing. The analyses stay in the scene, for the next workspace to find."""
         self._scene_observers.clear()
         self._view_observers.clear()
+        self.on_change.clear()
         self._forget_all()
         workspace.cache_clear()
 
     def changed(self, analysis: Analysis) -> None:
         for listener in list(self.on_change):
             listener(analysis)
-
-    def frame_changed(self, analysis: Analysis) -> None:
-        for listener in list(self.on_frame_change):
-            listener(analysis)
-
-    def perform(self, work: Work) -> None:
-        self.runner(work)
 
     def _of_image(self, node: Node) -> Analysis:
         known = next((analysis for analysis in self.analyses if analysis.image.node is node), None)

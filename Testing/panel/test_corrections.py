@@ -155,7 +155,7 @@ def test_a_reading_from_scratch_shows_nothing_automatic(ui, panel, view, short):
     analysis = panel.logic.analysis(node)
     analysis.restore(Options(), Corrections(frames=(1, 5)), None)
     analysis.run(stage=Stage.FRAMES)
-    analysis.blind = True
+    analysis.adopt(short, blind=True)
     panel.clip.select(node)
     assert not nodes.markups_on_show()
 

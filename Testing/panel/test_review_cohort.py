@@ -144,7 +144,7 @@ def test_sides_and_segments_are_set_from_thumbnails(reader):
     gallery = reader.section.gallery
     click(reader.ui.clipsButton)
     click(gallery.ui.noSideCheck)
-    wait_until(lambda: not gallery.loading)
+    wait_until(lambda: not gallery.timer.active)
     icons = [gallery.ui.clipList.item(row).icon().pixmap(190, 110) for row in range(gallery.ui.clipList.count)]
     assert [np.std(PIL.ImageQt.fromqpixmap(icon).convert("L")) > 20 for icon in icons] == [True, True]
     whole = np.array(PIL.ImageQt.fromqpixmap(gallery.ui.previewLabel.pixmap).convert("L"))
@@ -189,7 +189,7 @@ def test_thumbnails_come_a_page_at_a_time(panel, view, dialogs, tmp_path):
     click(gallery.ui.nextPageButton)
     choose(gallery, 1)
     click(gallery.ui.leftButton)
-    wait_until(lambda: not gallery.loading)
+    wait_until(lambda: not gallery.timer.active)
 
     assert [row["source"] for row in table(tmp_path / "clips.csv") if row["side"]] == [f"{PAGE_SIZE + 1}.dcm"]
     assert gallery.ui.clipList.item(1).text().startswith("left CCA")

@@ -6,7 +6,7 @@ import slicer
 from support.slicer_host import core, nodes
 
 from CIMTAnalysisLib.pipeline import Corrections
-from CIMTAnalysisLib.scene.display.layouts import show_charts
+from CIMTAnalysisLib.scene.display.layouts import register_layouts, show_charts
 from CIMTAnalysisLib.scene.display.shapes import MarkupRole
 from CIMTAnalysisLib.scene.display.style import fractions, look
 
@@ -116,6 +116,7 @@ def test_curves_are_unbroken_and_can_be_grabbed_between_their_handles(analysis, 
 
 def test_plots_stay_whole_while_frames_are_moved_added_and_removed(analysis):
     """The plot view logs an error, which fails a test, whenever a series names a column that has gone."""
+    register_layouts()
     show_charts([analysis.nodes.find("frames_chart"), analysis.nodes.find("thickness_chart")], take_over=True)
 
     for frames in [(2, 5), (1, 2, 5), (3,), (3, 4)]:

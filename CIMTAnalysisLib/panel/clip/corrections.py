@@ -13,6 +13,14 @@ from CIMTAnalysisLib.scene.display.shapes import MarkupRole
 from CIMTAnalysisLib.scene.editing import edits
 from CIMTAnalysisLib.scene.storage.state import AnalysisState
 
+_KEYS = {
+    "Left": "earlier",
+    "Right": "later",
+    "Shift+Left": "previous",
+    "Shift+Right": "next",
+    "Ctrl+Z": "undo",
+    "H": "hide",
+}
 _Edit = Callable[[Analysis, Progress | None], None]
 
 
@@ -33,18 +41,9 @@ class CorrectionsSection:
             (ui.zoomButton, lambda analysis, _progress: analysis.zoom(not analysis.zoomed, analysis.image.frame)),
             (ui.hideButton, lambda analysis, _progress: analysis.markups.hide(not analysis.markups.hidden)),
         ]
-        for button, action in actions:
-            connections.add(button, "clicked()", partial(self._act, action))
-        keys = {
-            "Left": ui.earlierButton,
-            "Right": ui.laterButton,
-            "Shift+Left": ui.previousButton,
-            "Shift+Right": ui.nextButton,
-            "Ctrl+Z": ui.undoButton,
-            "H": ui.hideButton,
-        }
-        for key, button in keys.items():
-            connections.add_shortcut(key, lambda button=button: button.click())  # type: ignore[misc]
+        connections.add_buttons(*((button, partial(self._act, action)) for button, action in actions))
+        for key, name in _KEYS.items():
+            connections.add_shortcut(key, getattr(ui, f"{name}Button").click)
         connections.add(ui.frameSlider, "valueChanged(int)", self._slid)
 
     def refresh(self) -> None:

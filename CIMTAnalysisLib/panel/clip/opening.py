@@ -5,12 +5,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import qt
 import slicer
 from slicer.i18n import tr as _
 
 from CIMTAnalysisLib.panel.protocols import CurrentClip, DrawingTools, Runner
-from CIMTAnalysisLib.panel.qt_helpers import Connections
+from CIMTAnalysisLib.panel.qt_helpers import Connections, ask_file, ask_folder
 from CIMTAnalysisLib.pipeline import Progress
 from CIMTAnalysisLib.scene.logic import Logic
 from CIMTAnalysisLib.scene.mrml import Node
@@ -22,31 +21,20 @@ class OpeningSection:
         self, ui: Any, connections: Connections, runner: Runner, clip: CurrentClip, tools: DrawingTools, logic: Logic
     ) -> None:
         self._ui, self._runner, self._clip, self._tools, self._logic = ui, runner, clip, tools, logic
-        self._folder = ""
-        self._stage_buttons = [
-            (ui.analyzeButton, Stage.INTERFACES),
-            (ui.framesStageButton, Stage.FRAMES),
-            (ui.roiStageButton, Stage.ROI),
-            (ui.interfacesStageButton, Stage.INTERFACES),
-        ]
-        for button, stage in self._stage_buttons:
-            connections.add(button, "clicked()", partial(self._run, stage))
-        # DICOM files often have no extension, so the dialog filters nothing out.
-        connections.add(ui.openButton, "clicked()", lambda: self._open(qt.QFileDialog.getOpenFileName, _("Open clip")))
-        connections.add(
-            ui.openFolderButton,
-            "clicked()",
-            lambda: self._open(qt.QFileDialog.getExistingDirectory, _("Open a folder of frames")),
+        connections.add_buttons(
+            (ui.analyzeButton, partial(self._run, Stage.INTERFACES)),
+            *((getattr(ui, f"{stage}StageButton"), partial(self._run, stage)) for stage in Stage),
+            # DICOM files often have no extension, so the dialog filters nothing out.
+            (ui.openButton, lambda: self._open(ask_file(_("Open clip")))),
+            (ui.openFolderButton, lambda: self._open(ask_folder(_("Open a folder of frames")))),
+            (ui.sampleButton, lambda: self._load(logic.load_sample)),
         )
-        connections.add(ui.sampleButton, "clicked()", lambda: self._load(logic.load_sample))
 
     def refresh(self) -> None:
-        for button, _stage in self._stage_buttons:
-            button.enabled = self._ui.clipSelector.currentNode() is not None
+        self._ui.analyzeButton.enabled = self._ui.stagesBox.enabled = self._ui.clipSelector.currentNode() is not None
 
-    def _open(self, ask: Callable[..., str], title: str) -> None:
-        if path := ask(slicer.util.mainWindow(), title, self._folder):
-            self._folder = str(Path(path).parent)
+    def _open(self, path: Path | None) -> None:
+        if path is not None:
             self._load(partial(self._logic.open_clip, path))
 
     def _load(self, load: Callable[[Progress | None], Node]) -> None:

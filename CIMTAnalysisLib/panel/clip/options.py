@@ -7,14 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import qt
-import slicer
 from slicer.i18n import tr as _
 
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.panel import texts
 from CIMTAnalysisLib.panel.protocols import CurrentClip, Runner
-from CIMTAnalysisLib.panel.qt_helpers import Connections, Widget, set_text, silently
+from CIMTAnalysisLib.panel.qt_helpers import Connections, Widget, ask_folder, set_text, silently
 from CIMTAnalysisLib.pipeline import PROTOCOLS, TICK_LENGTHS_MM, Options, Progress, Protocol
 from CIMTAnalysisLib.scene.analysis import Analysis
 from CIMTAnalysisLib.stages.models import load_models, shipped_names
@@ -48,8 +46,9 @@ class OptionsSection:
             (ui.endDiastoleCheck, "clicked()", lambda: self._change(end_diastole=ui.endDiastoleCheck.checked)),
         ]
         self._tick_buttons = {mm: getattr(ui, f"tick{at}Button") for at, mm in enumerate(TICK_LENGTHS_MM)}
-        for tick_mm, button in self._tick_buttons.items():
-            connections.add(button, "clicked()", partial(self._tick_clicked, tick_mm))
+        connections.add_buttons(
+            *((button, partial(self._tick_clicked, mm)) for mm, button in self._tick_buttons.items())
+        )
         for control in self._controls:
             connections.add(*control)
         connections.add(ui.modelsButton, "clicked()", self._browse_models)
@@ -81,7 +80,7 @@ class OptionsSection:
         ui.endDiastoleCheck.visible = analysis is not None and analysis.image.frame_count == 1
         ui.endDiastoleCheck.checked = options.end_diastole
         # The age and the blood pressure could tell whose clip it is.
-        ui.optionsSection.visible = analysis is None or not analysis.blind
+        ui.optionsSection.visible = analysis is None or not analysis.state.blind
         ui.optionsSection.text = texts.options_heading(options)
         self._fold(analysis, needs_calibration=not self._show_calibration(analysis))
 
@@ -165,8 +164,8 @@ class OptionsSection:
         self._change(blood_pressure_mmhg=options.blood_pressure_mmhg)
 
     def _browse_models(self) -> None:
-        if folder := qt.QFileDialog.getExistingDirectory(slicer.util.mainWindow(), _("Choose a model set"), ""):
-            self._change(models=folder)
+        if folder := ask_folder(_("Choose a model set")):
+            self._change(models=str(folder))
 
 
 def _number(field: Widget) -> float | None:

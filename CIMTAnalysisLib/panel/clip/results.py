@@ -1,17 +1,15 @@
 """The number, its status and its table."""
 
-from pathlib import Path
 from typing import Any
 
 import qt
-import slicer
 from slicer.i18n import tr as _
 
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.panel import texts
 from CIMTAnalysisLib.panel.protocols import CurrentClip, Runner
-from CIMTAnalysisLib.panel.qt_helpers import Connections, set_text
-from CIMTAnalysisLib.pipeline import FrameResult, Result, Status
+from CIMTAnalysisLib.panel.qt_helpers import Connections, ask_folder, set_text
+from CIMTAnalysisLib.pipeline import Result, Status
 from CIMTAnalysisLib.scene.storage.state import AnalysisState
 
 _COLUMNS = {"imt_mean_mm": 3, "imt_max_mm": 3, "imt_min_mm": 3, "imt_sd_mm": 3, "length_mm": 1, "lumen_diameter_mm": 2}
@@ -25,7 +23,8 @@ MAX_ROWS_SHOWN = 6
 class ResultsSection:
     def __init__(self, ui: Any, connections: Connections, runner: Runner, clip: CurrentClip) -> None:
         self._ui, self._runner, self._clip = ui, runner, clip
-        self._shown: tuple[AnalysisState, bool] | None = None
+        self._shown: AnalysisState | None = None
+        self._rows: list[int] = []
         table = self._ui.framesTable
         self._row_px = table.fontMetrics().height() + 6
         table.horizontalHeader().setSectionResizeMode(qt.QHeaderView.Stretch)
@@ -37,26 +36,21 @@ class ResultsSection:
 
     def refresh(self) -> None:
         analysis = self._clip.analysis
-        blind = analysis is not None and analysis.blind
+        blind = analysis is not None and analysis.state.blind
         self._ui.headlineBox.visible = not blind
         state = AnalysisState() if analysis is None or blind else analysis.state
         try:
             outdated = analysis is not None and analysis.outdated
         except CimtError:
             outdated = True
-        if self._shown != (state, outdated):
-            self._shown = state, outdated
-            self._fill(
-                AnalysisState(refusal=_("The clip's size or scale has changed. Press Analyze.")) if outdated else state
-            )
-        measured = [frame.index for frame in self._frames()]
+        if outdated:
+            state = AnalysisState(refusal=_("The clip's size or scale has changed. Press Analyze."))
+        if state != self._shown:
+            self._shown = state
+            self._fill(state)
         self._ui.framesTable.clearSelection()
-        if analysis is not None and not outdated and analysis.image.frame in measured:
-            self._ui.framesTable.selectRow(measured.index(analysis.image.frame))
-
-    def _frames(self) -> tuple[FrameResult, ...]:
-        result = self._clip.analysis and self._clip.analysis.result
-        return result.frames if result else ()
+        if analysis is not None and analysis.image.frame in self._rows:
+            self._ui.framesTable.selectRow(self._rows.index(analysis.image.frame))
 
     def _fill(self, state: AnalysisState) -> None:
         ui, result = self._ui, state.result
@@ -64,24 +58,21 @@ class ResultsSection:
         ui.automaticLabel.text = "" if result is None else _automatic(result)
         set_text(ui.statusLabel, "" if result is None else texts.status(result.status))
         colour = _STATUS_COLOURS[Status.REFUSED if result is None else result.status]
-        ui.statusLabel.styleSheet, ui.reasonsLabel.styleSheet = (
-            _BADGE.format(colour=colour),
-            _REASONS.format(colour=colour),
-        )
+        ui.statusLabel.styleSheet = _BADGE.format(colour=colour)
+        ui.reasonsLabel.styleSheet = _REASONS.format(colour=colour)
         set_text(ui.reasonsLabel, (state.refusal or "") if result is None else texts.reasons(result))
         set_text(ui.detailsLabel, texts.details(state))
         set_text(ui.cycleLabel, "" if result is None else texts.cycle(result))
         set_text(ui.diameterLabel, "" if result is None else texts.diameter_status(result))
-        ui.diameterLabel.styleSheet = _REASONS.format(colour=_STATUS_COLOURS[Status.REVIEW])
         ui.exportButton.enabled = result is not None
         set_text(ui.exportLabel, "")
         self._fill_table(result)
 
     def _fill_table(self, result: Result | None) -> None:
         table = self._ui.framesTable
-        rows: list[tuple[str, FrameResult | Result]] = []
-        if result is not None and result.frames:
-            rows = [*((str(frame.index), frame) for frame in result.frames), (_("Clip"), result)]
+        frames = () if result is None else result.frames
+        self._rows = [frame.index for frame in frames]
+        rows = [*zip(map(str, self._rows), frames, strict=True), (_("Clip"), result)] if frames else []
         table.visible = bool(rows)
         table.rowCount = len(rows)
         for row, (name, record) in enumerate(rows):
@@ -93,14 +84,14 @@ class ResultsSection:
         table.setFixedHeight((1 + min(len(rows), MAX_ROWS_SHOWN)) * self._row_px + 2 * table.frameWidth)
 
     def _row_clicked(self, row: int, _column: int) -> None:
-        if self._clip.analysis is not None and row < len(self._frames()):
-            self._clip.analysis.image.go_to(self._frames()[row].index)
+        if self._clip.analysis is not None and row < len(self._rows):
+            self._clip.analysis.image.go_to(self._rows[row])
 
     def _export(self) -> None:
         analysis = self._clip.analysis
-        folder = qt.QFileDialog.getExistingDirectory(slicer.util.mainWindow(), _("Export into a folder"), "")
-        if analysis is not None and folder and self._runner.perform(lambda _progress: analysis.export(Path(folder))):
-            set_text(self._ui.exportLabel, _("Exported to {folder}").format(folder=Path(folder).name))
+        folder = ask_folder(_("Export into a folder"))
+        if analysis is not None and folder and self._runner.perform(lambda _progress: analysis.export(folder)):
+            set_text(self._ui.exportLabel, _("Exported to {folder}").format(folder=folder.name))
 
 
 def _automatic(result: Result) -> str:

@@ -39,7 +39,7 @@ class Gallery:
         self._wanted: list[int] = []
         self._loading: tuple[int, str, Future[Picture | None]] | None = None
         self._reader = ThreadPoolExecutor(1)
-        self._timer = qt.QTimer()
+        self.timer = qt.QTimer()
         widget, self.ui = load_ui("Clips.ui")
         self.window = qt.QDialog(slicer.util.mainWindow())
         self.window.windowTitle = _("Clips of the cohort")
@@ -64,11 +64,7 @@ class Gallery:
         connections.add(ui.nextPageButton, "clicked()", lambda: self._turn_to(self._first + PAGE_SIZE))
         connections.add(ui.clipList, "currentRowChanged(int)", lambda _row: self._preview())
         connections.add(ui.reviewButton, "clicked()", lambda: review(self._selected()))
-        connections.add(self._timer, "timeout()", self._load)
-
-    @property
-    def loading(self) -> bool:
-        return self._timer.active
+        connections.add(self.timer, "timeout()", self._load)
 
     def show(self, cohort: Cohort) -> None:
         self._cohort = cohort
@@ -79,7 +75,7 @@ class Gallery:
         self.ui.clipList.setFocus()
 
     def hide(self) -> None:
-        self._timer.stop()
+        self.timer.stop()
         self.window.hide()
         self._cohort, self._files, self._loading = None, [], None
         self._turn_to(0)
@@ -147,7 +143,7 @@ class Gallery:
         self.ui.previewLabel.clear()
         self._wanted = [_PREVIEW, *(row for row in self._wanted if row != _PREVIEW)]
         if self._cohort is not None:
-            self._timer.start(0)
+            self.timer.start(0)
 
     def _file_at(self, place: int) -> str | None:
         row = self.ui.clipList.currentRow if place == _PREVIEW else place
@@ -163,7 +159,7 @@ class Gallery:
                 if file == self._file_at(place):
                     self._draw(place, picture.result())
         elif cohort is None or not self._wanted or not self.window.visible:
-            self._timer.stop()
+            self.timer.stop()
         elif (wanted := self._file_at(place := self._wanted.pop(0))) in cohort.items and wanted is not None:
             read = cohort.first_frame if place == _PREVIEW else cohort.thumbnail
             self._loading = place, wanted, self._reader.submit(read, wanted)

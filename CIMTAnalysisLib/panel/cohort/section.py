@@ -16,9 +16,10 @@ from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.panel.cohort.gallery import Gallery
 from CIMTAnalysisLib.panel.cohort.running import RunControls
 from CIMTAnalysisLib.panel.protocols import Runner
-from CIMTAnalysisLib.panel.qt_helpers import Connections, load_ui, set_text
+from CIMTAnalysisLib.panel.qt_helpers import Connections, ask_file, ask_folder, load_ui, set_text
 from CIMTAnalysisLib.pipeline import Options, Progress, Status
 
+_TABLES = _("Tables (*.csv *.tsv *.txt *.xlsx)")
 MAX_QUESTIONS_SHOWN = 3
 _ALL_UNDECIDED, _AUDIT = 1, 2
 """Indices in the list of queues."""
@@ -46,9 +47,9 @@ class CohortSection:
         ui = self.ui
         self.running = RunControls(ui, connections, runner, self._run_ended)
         self.gallery = Gallery(connections, runner, self._count, self._review_files)
-        actions: list[tuple[object, Callable[[], object]]] = [
-            (ui.newFromFolderButton, lambda: self._new(_ask_folder(_("The folder of clips")))),
-            (ui.newFromManifestButton, lambda: self._new(_ask_table(qt.QFileDialog.getOpenFileName, _("Manifest")))),
+        connections.add_buttons(
+            (ui.newFromFolderButton, lambda: self._new(ask_folder(_("The folder of clips")))),
+            (ui.newFromManifestButton, lambda: self._new(ask_file(_("Manifest"), _TABLES))),
             (ui.openCohortButton, self._browse),
             (ui.measureButton, partial(self._measure, False)),
             (ui.newRunButton, partial(self._measure, True)),
@@ -58,9 +59,7 @@ class CohortSection:
             (ui.tablesButton, lambda: self._runner.perform(lambda _progress: _launch(self._open.folder))),
             (ui.trainingButton, self._export),
             (ui.startButton, self._review_queue),
-        ]
-        for button, action in actions:
-            connections.add(button, "clicked()", action)
+        )
         connections.add(ui.queueCombo, "currentIndexChanged(int)", lambda _at: self.refresh())
 
     def refresh(self) -> None:
@@ -108,12 +107,12 @@ class CohortSection:
         return self.cohort
 
     def _browse(self) -> None:
-        if folder := _ask_folder(_("The folder of a cohort's results")):
+        if folder := ask_folder(_("The folder of a cohort's results")):
             set_text(self.ui.noticeLabel, "")
             self.open(folder)
 
     def _new(self, source: Path | None) -> None:
-        if source and (out := _ask_folder(_("An empty folder for the results"))):
+        if source and (out := ask_folder(_("An empty folder for the results"))):
             self.gallery.hide()
             self.cohort = None
             set_text(self.ui.questionsLabel, "")
@@ -141,7 +140,7 @@ class CohortSection:
 
     def _save_key(self) -> None:
         title = _("Save the key, with patients' names, apart from the results")
-        if path := _ask_table(qt.QFileDialog.getSaveFileName, title):
+        if path := ask_file(title, _("Tables (*.csv)"), to_save=True):
             self._start_run(Request(None, self._open.folder, inventory_only=True, key_file=path))
 
     def _start_run(self, request: Request) -> None:
@@ -216,7 +215,7 @@ class CohortSection:
                 lines.append(_("Clips left out: {count}. {first}").format(count=len(left_out), first=left_out[0]))
             set_text(self.ui.noticeLabel, "\n".join(lines))
 
-        if folder := _ask_folder(_("An empty folder for the training set")):
+        if folder := ask_folder(_("An empty folder for the training set")):
             self._runner.perform(partial(work, folder))
 
     def _review_queue(self) -> None:
@@ -244,16 +243,6 @@ class CohortSection:
 
         with slicer.util.WaitCursor():
             self._runner.perform(work)
-
-
-def _ask_folder(title: str) -> Path | None:
-    path = qt.QFileDialog.getExistingDirectory(slicer.util.mainWindow(), title, "")
-    return Path(path) if path else None
-
-
-def _ask_table(ask: Callable[..., str], title: str) -> Path | None:
-    path = ask(slicer.util.mainWindow(), title, "", _("Tables (*.csv *.tsv *.txt *.xlsx)"))
-    return Path(path) if path else None
 
 
 def _launch(path: Path) -> None:

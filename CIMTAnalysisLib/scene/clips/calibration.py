@@ -1,17 +1,16 @@
-"""Where the millimetres of a node come from, and the calibrated clip that the pipeline is given."""
+"""Where the millimetres of a node come from."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum, auto
 
 import numpy as np
 from numpy.typing import ArrayLike
 from slicer.i18n import tr as _
 
-from CIMTAnalysisLib.clip import Clip, Spacing, check_limits, to_grey, to_rgb, whole_picture
-from CIMTAnalysisLib.clip.grey import is_colour
+from CIMTAnalysisLib.clip import Clip, Spacing, whole_picture
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.scene.clips.clip_node import ClipNode
-from CIMTAnalysisLib.scene.clips.header import CLIP_FIELDS, SourceHeader
+from CIMTAnalysisLib.scene.clips.header import SourceHeader
 
 MIN_LINE_PX = 20
 """On a shorter calibration line, a click that is one pixel off changes every result by more than 5 %."""
@@ -31,6 +30,10 @@ class NodeCalibration:
     spacing_mm: Spacing
     source: CalibrationSource
     file_spacing_mm: Spacing | None
+
+    @property
+    def was_rescaled(self) -> bool:
+        return self.source is CalibrationSource.NODE and self.file_spacing_mm is not None
 
 
 def calibration_of(image: ClipNode, header: SourceHeader, typed_mm: Spacing | None) -> NodeCalibration | None:
@@ -60,23 +63,3 @@ def same_spacing(first: Spacing | None, second: Spacing | None) -> bool:
     if first is None or second is None:
         return first == second
     return bool(np.allclose(first, second, rtol=1e-3, atol=0))
-
-
-def read_pixels(image: ClipNode) -> Clip:
-    """The node's frames, without calibration or times."""
-    check_limits(image.frame_count, image.size_px)
-    frames = image.pixels()
-    return Clip(to_grey(frames), colour=(lambda index: to_rgb(frames[index])) if is_colour(frames[0]) else None)
-
-
-def calibrated_clip(pixels: Clip, image: ClipNode, header: SourceHeader) -> Clip:
-    """The frames, with all that the header and the node say about them."""
-    header = header.fitted_to(image)
-    calibration = calibration_of(image, header, None)
-    return replace(
-        pixels,
-        source=header.source or image.name,
-        regions=header.regions or (whole_picture(image.size_px, calibration.spacing_mm) if calibration else ()),
-        frame_times_s=image.frame_times_s() if header.frame_times_s is None else np.array(header.frame_times_s),
-        **{name: getattr(header, name) for name in CLIP_FIELDS},
-    )

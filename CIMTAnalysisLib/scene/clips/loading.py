@@ -1,18 +1,21 @@
-"""Adds a clip to the scene as a sequence, oriented as Slicer's DICOM module orients ultrasound."""
+"""From a clip to a sequence in the scene, and from any node back to a clip for the pipeline."""
+
+from dataclasses import replace
 
 import numpy as np
 import slicer
-import vtk
-from vtk.util.numpy_support import numpy_to_vtk
 
-from CIMTAnalysisLib.clip import Clip, Picture
+from CIMTAnalysisLib.clip import Clip, check_limits, to_grey, to_rgb, whole_picture
+from CIMTAnalysisLib.clip.grey import is_colour
 from CIMTAnalysisLib.pipeline import Progress
+from CIMTAnalysisLib.scene.clips.calibration import calibration_of
 from CIMTAnalysisLib.scene.clips.clip_node import ClipNode
+from CIMTAnalysisLib.scene.clips.header import CLIP_FIELDS, SourceHeader
 from CIMTAnalysisLib.scene.mrml import Node
 
 
 def add_sequence(clip: Clip, name: str, progress: Progress | None = None) -> Node:
-    """Add a sequence with its browser and proxy. If `progress` raises, the scene is left unchanged."""
+    """Add a sequence with its browser and proxy, oriented as by the DICOM module. Cancelling adds nothing."""
     sequence = slicer.vtkMRMLSequenceNode()
     sequence.SetName(slicer.mrmlScene.GenerateUniqueName(name))
     times_s = clip.frame_times_s
@@ -35,7 +38,7 @@ def add_sequence(clip: Clip, name: str, progress: Progress | None = None) -> Nod
             progress(index / clip.frame_count)
         # A sequence copies what it is given, so the pixels are put in afterwards.
         picture = clip.frames[index] if clip.colour is None else clip.colour(index)
-        sequence.SetDataNodeAtValue(empty, value).SetAndObserveImageData(_image_data(picture))
+        slicer.util.updateVolumeFromArray(sequence.SetDataNodeAtValue(empty, value), picture[None])
 
     slicer.mrmlScene.AddNode(sequence)
     image = ClipNode(sequence)
@@ -47,12 +50,24 @@ def add_sequence(clip: Clip, name: str, progress: Progress | None = None) -> Nod
     return sequence
 
 
-def _image_data(picture: Picture) -> vtk.vtkImageData:
-    height, width = picture.shape[:2]
-    image = vtk.vtkImageData()
-    image.SetDimensions(width, height, 1)
-    image.GetPointData().SetScalars(numpy_to_vtk(picture.reshape(height * width, -1), deep=True))
-    return image
+def read_pixels(image: ClipNode) -> Clip:
+    """The node's frames, without calibration or times."""
+    check_limits(image.frame_count, image.size_px)
+    frames = image.pixels()
+    return Clip(to_grey(frames), colour=(lambda index: to_rgb(frames[index])) if is_colour(frames[0]) else None)
+
+
+def calibrated_clip(pixels: Clip, image: ClipNode, header: SourceHeader) -> Clip:
+    """The frames, with all that the header and the node say about them."""
+    header = header.fitted_to(image)
+    calibration = calibration_of(image, header, None)
+    return replace(
+        pixels,
+        source=header.source or image.name,
+        regions=header.regions or (whole_picture(image.size_px, calibration.spacing_mm) if calibration else ()),
+        frame_times_s=image.frame_times_s() if header.frame_times_s is None else np.array(header.frame_times_s),
+        **{name: getattr(header, name) for name in CLIP_FIELDS},
+    )
 
 
 def _show_as_scanned(volume: Node) -> None:

@@ -31,17 +31,14 @@ def is_our_layout(layout_id: int) -> bool:
 
 def show_side_by_side(wanted: bool) -> None:
     node = layout_node()
-    register_layouts()
     if node is not None and wanted != (node.GetViewArrangement() == SIDE_BY_SIDE_ID):
         node.SetViewArrangement(SIDE_BY_SIDE_ID if wanted else LAYOUT_IDS[0])
 
 
 def show_charts(charts: Sequence[Node], take_over: bool) -> None:
     """Put each chart in a plot view. A layout of the user's own is kept unless `take_over` is set."""
-    node = layout_node()
-    if node is None:
+    if (node := layout_node()) is None:
         return
-    register_layouts()
     if node.GetViewArrangement() in LAYOUT_IDS or (take_over and node.GetViewArrangement() != SIDE_BY_SIDE_ID):
         node.SetViewArrangement(LAYOUT_IDS[len(charts)])
     for tag, chart in zip_longest(PLOT_VIEWS, charts):

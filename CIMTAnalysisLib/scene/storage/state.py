@@ -40,6 +40,7 @@ class AnalysisState(Record):
     refusal: str | None = None
     """Why nothing was found, when the run stopped before the last stage."""
     blind: bool = False
+    """Whether all values are hidden, as in a blind audit."""
 
     @property
     def frames(self) -> tuple[int, ...]:

@@ -17,7 +17,7 @@ from support.slicer_host.view import SliceView
 from CIMTAnalysisLib.cohort import Cohort, Request, run_cohort
 from CIMTAnalysisLib.panel.cohort import reviewing
 from CIMTAnalysisLib.report import write_csv
-from CIMTAnalysisLib.scene.display.layouts import BASELINE_VIEW, show_side_by_side
+from CIMTAnalysisLib.scene.display.layouts import BASELINE_VIEW, register_layouts, show_side_by_side
 
 __all__ = ["beside", "measured_study", "reader", "study"]
 
@@ -67,6 +67,7 @@ def reader(panel, view, study, monkeypatch):
 
 @cache
 def baseline_view():
+    register_layouts()
     show_side_by_side(True)
     view = SliceView(after_event=slicer.app.processEvents, name=BASELINE_VIEW)
     show_side_by_side(False)
