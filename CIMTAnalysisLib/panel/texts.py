@@ -38,7 +38,7 @@ def calibration(used: NodeCalibration | None) -> str:
 
 def calibration_note(used: NodeCalibration | None, result: Result | None) -> str:
     if used is None and result is not None and result.ticks_px:
-        found = _("The ruler's ticks are circled. Press the distance between two of them.")
+        found = _("The ruler's ticks are marked in yellow. Press the distance between two of them.")
         likely = _("Only {length:g} mm would give a plausible artery.")
         return f"{found} {likely.format(length=result.suggested_tick_mm)}" if result.suggested_tick_mm else found
     if used is None:

@@ -20,6 +20,7 @@ WINDOW_PX, DOCK_PX = (1366, 720), 440
 USERS_LAYOUT = slicer.vtkMRMLLayoutNode.SlicerLayoutSideBySideView
 OLD_SCENE = Path(__file__).parents[1] / "scene" / "saved" / "release-0.1.0.mrb"
 CORRECTIONS = "previous next earlier later addFrame removeFrame bulb noBulb roi trace hide zoom unpin undo reset"
+LEVEL_COLUMN = 2
 DOWN = np.array([0, -1.0, 0])
 
 
@@ -42,36 +43,29 @@ def points(name):
 
 
 class DesktopCheck(unittest.TestCase):
-    folder = picture = None
+    folder = picture = maxDiff = None
 
     def setUp(self):
-        self.log = slicer.app.errorLogModel()
+        self.window, self.log = slicer.util.mainWindow(), slicer.app.errorLogModel()
+        self.dock = slicer.util.findChild(self.window, "PanelDockWidget")
+        self.window.showNormal()
+        self.window.resize(*WINDOW_PX)
         self.logged_before = self.log.logEntryCount()
+        slicer.mrmlScene.Clear()
 
     def tearDown(self):
         user.wait()
-        level, rows = ctk.ctkErrorLogLevel, range(self.logged_before, self.log.logEntryCount())
-        column = ctk.ctkErrorLogAbstractModel.LogLevelColumn
-        serious = [level.logLevelAsString(each) for each in (level.Warning, level.Error, level.Critical, level.Fatal)]
-        self.assertEqual(
-            [self.log.logEntryDescription(row) for row in rows if self.log.logEntryData(row, column) in serious], []
-        )
+        self.assertEqual(self.complaints(self.logged_before), [])
 
-
-class FirstStart(DesktopCheck):
-    maxDiff = None
-
-    @classmethod
-    def setUpClass(cls):
-        cls.window = slicer.util.mainWindow()
-        cls.dock = slicer.util.findChild(cls.window, "PanelDockWidget")
-        cls.window.showNormal()
-        cls.window.resize(*WINDOW_PX)
-        slicer.app.layoutManager().setLayout(USERS_LAYOUT)
-
-    def setUp(self):
-        super().setUp()
-        slicer.mrmlScene.Clear()
+    def complaints(self, first_row):
+        """The warnings and errors in Slicer's log."""
+        rows = range(first_row, self.log.logEntryCount())
+        log = self.log.sourceModel
+        levels = [log.data(log.index(row, LEVEL_COLUMN)) for row in rows]
+        harmless = ("Trace", "Debug", "Info", "Status")
+        return [
+            self.log.logEntryDescription(row) for row, level in zip(rows, levels, strict=True) if level not in harmless
+        ]
 
     def open_module(self):
         slicer.util.selectModule("CIMTAnalysis")
@@ -82,11 +76,17 @@ class FirstStart(DesktopCheck):
         user.wait(0.5)
         return self.ui
 
+
+class FirstStart(DesktopCheck):
+    @classmethod
+    def setUpClass(cls):
+        slicer.app.layoutManager().setLayout(USERS_LAYOUT)
+
     def measure_sample(self):
         ui = self.open_module()
         user.click(ui.sampleButton)
         user.click(ui.analyzeButton)
-        self.assertEqual(ui.statusLabel.text, "Measured")
+        self.assertEqual(ui.statusLabel.text, "Measured", ui.reasonsLabel.text)
         return ui, self.panel.clip.analysis
 
     def assert_in_view(self, buttons):
@@ -97,17 +97,7 @@ class FirstStart(DesktopCheck):
         self.assertEqual([widget.name for widget in widgets if widget.width < widget.minimumSizeHint.width()], [])
         self.assertEqual((self.window.width, self.window.height, self.dock.width), (*WINDOW_PX, DOCK_PX))
 
-    def test_1_a_scene_of_0_1_0_opens_through_add_data_and_can_be_corrected_before_the_module_is_opened(self):
-        self.assertEqual(user.add_data(OLD_SCENE), "MRB Slicer Data Bundle")
-        start = points("MA")[2]
-        user.drag(start, start + 0.4 * DOWN)
-
-        ui = self.open_module()
-        self.assertEqual(ui.correctionsLabel.text, "Your corrections: pins: 2.")
-        user.click(ui.undoButton)
-        self.assertAlmostEqual(self.panel.clip.analysis.result.imt_mean_mm, 0.678, delta=0.03)
-
-    def test_2_the_tutorial(self):
+    def test_1_the_tutorial(self):
         ui, analysis = self.measure_sample()
         automatic = analysis.result
         self.assertAlmostEqual(automatic.imt_mean_mm, 0.65, delta=0.05)
@@ -144,7 +134,7 @@ class FirstStart(DesktopCheck):
         user.type_into(ui.systolicEdit, " ")
         user.click(ui.everyFrameCheck)
 
-    def test_3_only_drags_and_tools_change_the_markups(self):
+    def test_2_only_drags_and_tools_change_the_markups(self):
         ui, analysis = self.measure_sample()
         before, on_screen = points("MA"), user.on_screen(points("MA")[8])
 
@@ -170,7 +160,7 @@ class FirstStart(DesktopCheck):
             user.click_at(point + shift_mm * DOWN, "right")
         self.assertAlmostEqual(analysis.result.frames[0].imt_mean_mm, 1, delta=0.06)
 
-    def test_4_a_cine_from_add_data_is_calibrated_and_a_saved_scene_reopens(self):
+    def test_3_a_cine_from_add_data_is_calibrated_and_a_saved_scene_reopens(self):
         ui, clip = self.open_module(), sample().clip
         regions = {"tissue_px": (72, 39, 669, 487), "ecg_px": (0, 490, 720, 560)}
         frames = list(map(clip.colour, range(clip.frame_count)))
@@ -183,7 +173,7 @@ class FirstStart(DesktopCheck):
 
         self.assertEqual(ui.calibrationSection.text, "Calibration: 0.06 mm per pixel, from the file")
         user.click(ui.analyzeButton)
-        self.assertEqual(ui.statusLabel.text, "Measured")
+        self.assertEqual(ui.statusLabel.text, "Measured", ui.reasonsLabel.text)
         user.press("Right")
         saved = self.panel.clip.analysis.state
         self.assertTrue(slicer.util.saveScene(str(self.folder / "scene.mrb")))
@@ -193,7 +183,7 @@ class FirstStart(DesktopCheck):
         user.click(ui.undoButton)
         self.assertFalse(self.panel.clip.analysis.result.corrected)
 
-    def test_5_a_cohort_is_measured_and_reviewed(self):
+    def test_4_a_cohort_is_measured_and_reviewed(self):
         ui, clip = self.open_module(), sample().clip
         (self.folder / "results").mkdir()
         for number in range(2):
@@ -220,16 +210,25 @@ class FirstStart(DesktopCheck):
         user.click(ui.finishButton)
         self.assertEqual([decision.action for decision in section.cohort.decisions()], ["correct", "reject"])
 
-    def test_6_the_self_test(self):
+    def test_5_the_self_test(self):
         import CIMTAnalysis
 
         self.open_module()
-        CIMTAnalysis.CIMTAnalysisTest(messageDelay=0).runTest()
+        CIMTAnalysis.CIMTAnalysisTest().runTest()
         self.assertNotEqual(slicer.app.layoutManager().layout, USERS_LAYOUT)
 
 
 class NextStart(DesktopCheck):
-    def test_slicer_starts_in_the_users_layout_and_logs_nothing_about_the_module(self):
+    def test_1_slicer_starts_in_the_users_layout(self):
         self.assertEqual(slicer.app.layoutManager().layout, USERS_LAYOUT)
-        logged = map(self.log.logEntryDescription, range(self.log.logEntryCount()))
-        self.assertEqual([text for text in logged if "Traceback" in text or "Can't find layout" in text], [])
+        self.assertEqual([text for text in self.complaints(0) if "CIMT" in text or "layout" in text], [])
+
+    def test_2_a_scene_of_0_1_0_opens_through_add_data_and_can_be_corrected_before_the_module_is_opened(self):
+        self.assertEqual(user.add_data(OLD_SCENE), "MRB Slicer Data Bundle")
+        start = points("MA")[2]
+        user.drag(start, start + 0.4 * DOWN)
+
+        ui = self.open_module()
+        self.assertEqual(ui.correctionsLabel.text, "Your corrections: pins: 2.")
+        user.click(ui.undoButton)
+        self.assertAlmostEqual(self.panel.clip.analysis.result.imt_mean_mm, 0.678, delta=0.03)

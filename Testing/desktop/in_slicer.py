@@ -32,6 +32,11 @@ def main():
         disclaimer.close()
         qt.QTimer.singleShot(500, main)
         return
+    settings, backup = slicer.app.userSettings(), Path(TASK["folder"], "settings.json")
+    if not backup.exists():
+        settings.sync()
+        backup.write_text(json.dumps([settings.fileName(), Path(settings.fileName()).read_text(encoding="utf-8")]))
+    settings.setValue("Developer/DeveloperMode", False)
     text, passed = io.StringIO(), False
     try:
         passed = run_checks(text)
@@ -39,7 +44,6 @@ def main():
         traceback.print_exc(file=text)
     Path(TASK["folder"], "report.json").write_text(json.dumps({"passed": passed, "text": text.getvalue()}))
     slicer.mrmlScene.Clear()
-    settings = slicer.app.userSettings()
     settings.setValue("MainWindow/RestoreGeometry", True)
     settings.setValue("MainWindow/DontConfirmExit", qt.QMessageBox.Ok)
     slicer.util.mainWindow().close()

@@ -2,8 +2,8 @@
 
     python Testing/desktop/run.py PATH_OF_SLICER [--picture docs/images/panel.png]
 
-Slicer starts twice, on temporary settings, so your own stay as they are. The module's Python packages must be installed
-in it: open the module once and accept. Leave the mouse and the keyboard alone while the checks run.
+Slicer starts twice, and its settings are put back afterwards. The module's Python packages must be installed in it:
+open the module once and accept. Close Slicer first, and leave the mouse and the keyboard alone while the checks run.
 """
 
 import argparse
@@ -37,6 +37,13 @@ def start_slicer(slicer, folder, task, *options):
     return outcome["passed"] and done.returncode == 0
 
 
+def restore_settings(folder):
+    """Slicer writes its window's state into the user's settings even with --disable-settings."""
+    if (backup := folder / "settings.json").is_file():
+        path, text = json.loads(backup.read_bytes())
+        Path(path).write_text(text, encoding="utf-8")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("slicer", help="Slicer's executable")
@@ -44,13 +51,17 @@ def main():
     parser.add_argument("-k", dest="only", default="", help="run only the checks with this text in their name")
     arguments = parser.parse_args()
     picture = arguments.picture and str(arguments.picture.resolve())
+    task = {"only": arguments.only, "picture": picture}
     with tempfile.TemporaryDirectory() as name:
-        folder, task = Path(name), {"checks": "FirstStart", "only": arguments.only, "picture": picture}
-        passed = start_slicer(arguments.slicer, folder, task)
-        if not arguments.only:
-            passed &= start_slicer(
-                arguments.slicer, folder, task | {"checks": "NextStart"}, "--keep-temporary-settings"
-            )
+        folder = Path(name)
+        try:
+            passed = start_slicer(arguments.slicer, folder, task | {"checks": "FirstStart"})
+            if not arguments.only:
+                passed &= start_slicer(
+                    arguments.slicer, folder, task | {"checks": "NextStart"}, "--keep-temporary-settings"
+                )
+        finally:
+            restore_settings(folder)
     return 0 if passed else 1
 
 

@@ -108,6 +108,8 @@ def test_one_click_calibrates_from_the_ruler_whose_ticks_are_drawn(ui, panel, vi
     assert panel.logic.analyze(nodes.add_volume(short.frames[:1]), tick_mm=5).frames == result.frames
     panel.clip.select(nodes.add_volume(short.frames[:1]))
     assert (ui.tick3Button.checked, ui.calibrationSection.text) == (False, "Calibration: none")
+    click(ui.tick3Button)
+    assert panel.clip.analysis.result.frames == result.frames
 
 
 def test_a_still_is_declared_end_diastolic_and_the_age_is_typed_or_taken_from_the_file(ui, panel, short, tmp_path):

@@ -27,7 +27,7 @@ class OptionsSection:
         self._ui, self._runner, self._clip = ui, runner, clip
         self.carried = Options()
         self._shown: tuple[Analysis | None, Options] | None = None
-        self._folded_for: tuple[Analysis | None, bool, bool] | None = None
+        self._folded_for: object = None
         self._models = shipped_names()
         ui.protocolCombo.addItems([*map(texts.protocol_name, PROTOCOLS.values()), _("Your own offset and length")])
         ui.modelsCombo.addItems(self._models)
@@ -100,8 +100,16 @@ class OptionsSection:
     def _fold(self, analysis: Analysis | None, needs_calibration: bool) -> None:
         """Set-up folds away once the clip has been analyzed. In between, it stays as the user leaves it."""
         analyzed = analysis is not None and analysis.state.stage is Stage.INTERFACES
-        if self._folded_for != (analysis, analyzed, needs_calibration):
-            self._folded_for = analysis, analyzed, needs_calibration
+        # A calibration that is typed before the analysis folds nothing, because its second number may still follow.
+        situation = (
+            analysis,
+            analyzed,
+            analyzed and needs_calibration,
+            self._clip.problem,
+            analysis and analysis.state.header,
+        )
+        if situation != self._folded_for:
+            self._folded_for = situation
             self._ui.calibrationSection.collapsed = not needs_calibration
             self._ui.optionsSection.collapsed = analyzed or needs_calibration
 
@@ -130,7 +138,11 @@ class OptionsSection:
                 load_models(options.models)
             if analysis is not None and options != analysis.state.options:
                 had_curves = bool(analysis.state.placements)
-                analysis.set_options(options, progress)
+                # The ruler is read during an analysis, so a tick's length starts one.
+                if values.get("tick_mm"):
+                    analysis.run(options, progress=progress)
+                else:
+                    analysis.set_options(options, progress)
                 if analysis.state.placements and not had_curves:
                     self._clip.show()
             self.carried = replace(self.carried, **{name: values[name] for name in _CARRIED if name in values})

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import slicer
 from slicer.i18n import tr as _
 
 from CIMTAnalysisLib.panel.protocols import CurrentClip, Runner
@@ -61,7 +62,11 @@ class ToolsSection:
             button.checked = drawing is not None and drawing.tool is tool
         # At other times, Esc is left to Slicer.
         self._escape.enabled = drawing is not None
-        set_text(self._ui.promptLabel, "" if drawing is None else _prompt(drawing))
+        prompt = "" if drawing is None else _prompt(drawing)
+        if prompt != self._ui.promptLabel.text:
+            # While set-up is unfolded on a small screen, the label is out of sight. The status bar never is.
+            slicer.util.showStatusMessage(prompt)
+            set_text(self._ui.promptLabel, prompt)
         set_text(self._ui.hintLabel, _hint(analysis) if drawing is None else "")
 
     def _clicked(self, tool: Tool) -> None:

@@ -29,11 +29,11 @@ TABLE_COLUMNS = (
     "lumen_diameter_mm",
     "quality",
 )
-BLUE, RED, GREY, LIGHT_GREY = (0, 114, 178), (213, 94, 0), (130, 130, 130), (185, 185, 185)
+BLUE, RED, GREY = (0, 114, 178), (213, 94, 0), (130, 130, 130)
 MARGIN = 0.05
 """How far the line that marks the shown frame, and with it the axis, reaches beyond the values."""
-THICKNESS_MARGIN_MM = 0.1
-"""The axis reaches this far beyond the thickness profiles, so that an even wall looks even."""
+AXIS_STEP_MM = 0.2
+"""An axis in millimetres ends on multiples of this, so that it gets labels and an even wall looks even."""
 _CURSOR_COLUMN = "current frame"
 
 
@@ -60,7 +60,6 @@ class _Plot:
     x_title: str
     y_title: str
     series: Sequence[_Series]
-    over_time: bool = True
 
 
 def draw_table(nodes: AnalysisNodes, result: Result | None) -> None:
@@ -102,7 +101,8 @@ def mark_frame(nodes: AnalysisNodes, frame: int) -> None:
     if (chart := nodes.find(Chart.THICKNESS)) is not None:
         name, profiles = _profile_name(frame), nodes.all(f"{Chart.THICKNESS}_series")
         for series in profiles:
-            series.SetColor(*fractions(BLUE if series.GetName() == name else LIGHT_GREY))
+            series.SetColor(*fractions(BLUE if series.GetName() == name else GREY))
+            series.SetLineWidth(3 if series.GetName() == name else 1)
         # The title stands in for a legend, which Slicer would draw over the data.
         named = len(profiles) > 1 and any(series.GetName() == name for series in profiles)
         chart.SetTitle(_("Thickness, frame {index} in blue").format(index=frame) if named else _("Thickness"))
@@ -160,11 +160,11 @@ def _thickness_plot(result: Result | None) -> _Plot | None:
             _profile_name(frame.index),
             arc_length(np.array(frame.ma_px) * result.spacing_mm),
             np.where(frame.seen, frame.thickness_mm, np.nan),
-            LIGHT_GREY,
+            GREY,
         )
         for frame in result.frames
     ]
-    return _Plot(_("Thickness"), _("Along the wall (mm)"), _("IMT (mm)"), series, over_time=False)
+    return _Plot(_("Thickness"), _("Along the wall (mm)"), _("IMT (mm)"), series)
 
 
 def _profile_name(frame: int) -> str:
@@ -190,9 +190,14 @@ def _draw(nodes: AnalysisNodes, role: Chart, plot: _Plot) -> None:
         chart.SetXAxisTitle(plot.x_title)
         chart.SetYAxisTitle(plot.y_title)
         values = np.concatenate([np.ravel(series.y) for series in plot.series])
-        margin = 0.0 if plot.over_time else THICKNESS_MARGIN_MM
+        low, high = np.nanmin(values), np.nanmax(values)
+        if role is not Chart.FRAMES:
+            low, high = (
+                AXIS_STEP_MM * np.floor(low / AXIS_STEP_MM - 0.25),
+                AXIS_STEP_MM * np.ceil(high / AXIS_STEP_MM + 0.25),
+            )
         chart.SetYAxisRangeAuto(False)
-        chart.SetYAxisRange(np.nanmin(values) - margin, np.nanmax(values) + margin)
+        chart.SetYAxisRange(low, high)
         chart.SetXAxisRangeAuto(False)
         chart.SetXAxisRange(0, max(np.max(series.x) for series in plot.series))
         chart.SetLegendVisibility(False)

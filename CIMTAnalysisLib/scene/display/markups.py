@@ -169,7 +169,7 @@ class Markups:
             self._write(node, role, frame)
 
     def _new_overlay(self, name: str, role: MarkupRole) -> Node:
-        node = add_unsaved_markup(role, f"{self._image.name} {name}")
+        node = add_unsaved_markup(role, f"{self._image.name} {name}", listed=False)
         if role is not MarkupRole.TICKS:
             # The handles shrink to the width of the line, so that the curve does not look editable.
             node.GetDisplayNode().SetGlyphScale(HANDLE_SCALE * LINE_THICKNESS)

@@ -38,7 +38,7 @@ _LOOKS = {
     MarkupRole.BULB: MarkupLook(_POINTS, _("Bulb"), BULB_COLOUR, 1.5),
     MarkupRole.LI: MarkupLook(_CURVE, _("LI"), LI_COLOUR),
     MarkupRole.MA: MarkupLook(_CURVE, _("MA"), MA_COLOUR),
-    MarkupRole.TICKS: MarkupLook(_POINTS, "", TICK_COLOUR, 1.5),
+    MarkupRole.TICKS: MarkupLook(_POINTS, "", TICK_COLOUR, 3.0),
 }
 
 
@@ -66,7 +66,7 @@ def set_look(node: Node, role: MarkupRole) -> None:
         display.SetGlyphScale(HANDLE_SCALE * look(role).size)
         display.SetLineThickness(LINE_THICKNESS)
         if role is MarkupRole.TICKS:
-            display.SetGlyphType(display.Circle2D)
+            display.SetGlyphType(display.Cross2D)
         if role is MarkupRole.ROI:
             display.SetFillVisibility(False)
             display.SetHandlesInteractive(True)
@@ -84,9 +84,12 @@ def set_look(node: Node, role: MarkupRole) -> None:
         hierarchy.SetItemAttribute(item, "allowedViewContextMenuActions", "none")
 
 
-def add_unsaved_markup(role: MarkupRole, name: str, class_name: str | None = None) -> Node:
-    """A markup that is left out when the scene is saved."""
-    node = slicer.mrmlScene.AddNewNodeByClass(class_name or look(role).class_name, name)
+def add_unsaved_markup(role: MarkupRole, name: str, class_name: str | None = None, listed: bool = True) -> Node:
+    """A markup that is left out when the scene is saved. Unless it is `listed`, other modules do not show it."""
+    node = getattr(slicer, class_name or look(role).class_name)()
+    node.SetName(name)
+    node.SetHideFromEditors(not listed)
+    slicer.mrmlScene.AddNode(node)
     set_look(node, role)
     for each in (node, node.GetDisplayNode()):
         each.SetSaveWithScene(False)
