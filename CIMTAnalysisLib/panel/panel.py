@@ -55,7 +55,8 @@ class Panel:
         on_clip_tab = ui.tabs.currentIndex == 0
         # A tab widget is as tall as its tallest page, so the page that is not shown is emptied.
         ui.clipBox.visible, self.cohort.ui.cohortBox.visible = on_clip_tab, not on_clip_tab
-        ui.tabs.visible = not reviewing
+        # A decision is about one site, so a review cannot change it.
+        ui.tabs.visible = ui.siteBox.enabled = not reviewing
         ui.setUpBox.visible = self.clip.analysis is not None if reviewing else on_clip_tab
         ui.notesBox.visible = reviewing or on_clip_tab
         ui.measurementBox.visible = self.clip.analysis is not None and (reviewing or on_clip_tab)
@@ -79,5 +80,5 @@ class Panel:
         # The bar takes the place of the Analyze button, so that nothing moves.
         ui.progressBox.visible, ui.analyzeBox.visible = not idle, idle
         ui.progressBar.value = round(100 * (fraction or 0))
-        for widget in (ui.tabs, ui.reviewBox, ui.setUpBox, ui.measurementBox, ui.framesTable):
+        for widget in (ui.tabs, ui.reviewBox, ui.setUpBox, ui.measurementBox, ui.framesTable, ui.dicomSrButton):
             widget.enabled = idle

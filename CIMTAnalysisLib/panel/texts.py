@@ -5,11 +5,13 @@ import re
 from slicer.i18n import tr as _
 
 from CIMTAnalysisLib.clip import Spacing
-from CIMTAnalysisLib.pipeline import FrameSource, Options, Protocol, Result, RoiSource, Status
+from CIMTAnalysisLib.pipeline import FrameSource, Options, Protocol, Result, RoiSource, Segment, Status, Wall
 from CIMTAnalysisLib.scene.clips.calibration import CalibrationSource, NodeCalibration
 from CIMTAnalysisLib.scene.storage.state import AnalysisState
 
 NO_VALUE = "\N{EN DASH}"
+SEGMENTS = {Segment.CCA: _("CCA"), Segment.BULB: _("Bulb"), Segment.ICA: _("ICA")}
+WALLS = {Wall.FAR: _("far wall"), Wall.NEAR: _("near wall")}
 
 
 def number(value: float | None, decimals: int = 3) -> str:
@@ -67,18 +69,37 @@ def details(state: AnalysisState) -> str:
         return "" if state.selection is None else _frames(state.selection.frame_source, state.frames)
     if not result.frames:
         return ""
-    if result.offset_mm is not None:
-        where = _("{length:.1f} mm of far wall, starting {offset:.1f} mm from the bulb.")
+    if result.segment is not Segment.CCA:
+        where = _("{length:.1f} mm of {wall} ({segment}).")
+    elif result.offset_mm is not None:
+        where = _("{length:.1f} mm of {wall}, starting {offset:.1f} mm from the bulb.")
     elif result.roi_source is RoiSource.USER:
-        where = _("{length:.1f} mm of far wall, where you put it.")
+        where = _("{length:.1f} mm of {wall}, where you put it.")
     else:
-        where = _("{length:.1f} mm of far wall, where it is clearest.")
+        where = _("{length:.1f} mm of {wall}, where it is clearest.")
     sentences = [
-        where.format(length=result.length_mm, offset=result.offset_mm),
+        where.format(
+            length=result.length_mm, offset=result.offset_mm, wall=WALLS[result.wall], segment=SEGMENTS[result.segment]
+        ),
         _frames(result.frame_source, tuple(frame.index for frame in result.frames)),
         _("On protocol.") if result.on_protocol else _("Off protocol."),
     ]
     return "\n".join([" ".join(sentences), *result.notes])
+
+
+def plaques(result: Result) -> str:
+    text = _("Plaque {at} ({wall}, frame {frame}): {thickness} mm thick, {length} mm long, {area} mm², GSM {gsm}.")
+    lines = [
+        text.format(
+            at=at, wall=WALLS[each.wall], frame=each.frame, thickness=number(each.thickness_mm, 1),
+            length=number(each.length_mm, 1), area=number(each.area_mm2, 1), gsm=number(each.gsm, 0),
+        )
+        for at, each in enumerate(result.plaques, 1)
+        if each.outline_px
+    ]  # fmt: skip
+    if len(lines) > 1:
+        lines.append(_("Total plaque area {area} mm².").format(area=number(result.plaque_area_mm2, 1)))
+    return "\n".join(lines)
 
 
 def cycle(result: Result) -> str:
@@ -114,6 +135,8 @@ def corrections(state: AnalysisState) -> str:
     parts = (
         (_("frames"), made.frames is not None),
         (_("bulb"), made.bulb is not None),
+        (_("divider"), made.divider is not None),
+        (_("plaques"), made.plaques is not None),
         (_("ROI"), made.roi is not None),
         (_("pins: {count}"), len(made.pins)),
         (_("tracings: {count}"), len(made.tracings)),

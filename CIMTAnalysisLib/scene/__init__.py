@@ -2,6 +2,7 @@
 
     logic      the scripting interface
     review     the clip that a cohort's review has reached
+    export     writes a result to files
     workspace  the analyses of the open scene
     analysis   one clip's analysis, which joins the four folders below
     editing/   turns drags, clicks and buttons into corrections

@@ -12,16 +12,26 @@ from slicer.i18n import tr as _
 
 from CIMTAnalysisLib.clip import Clip
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.pipeline import Analyzer, Box, Corrections, Options, Placement, Progress, Result, SpacingSource
-from CIMTAnalysisLib.report import write_results
+from CIMTAnalysisLib.pipeline import (
+    Analyzer,
+    Box,
+    Corrections,
+    Options,
+    Placement,
+    Progress,
+    Result,
+    Segment,
+    SpacingSource,
+    Wall,
+)
 from CIMTAnalysisLib.scene.clips.calibration import CalibrationSource, NodeCalibration, calibration_of, same_spacing
 from CIMTAnalysisLib.scene.clips.clip_node import ClipNode
 from CIMTAnalysisLib.scene.clips.header import SourceHeader, read_source_header, source_file
 from CIMTAnalysisLib.scene.clips.loading import calibrated_clip, read_pixels
 from CIMTAnalysisLib.scene.display import charts, slice_view
 from CIMTAnalysisLib.scene.display.markups import Markups
-from CIMTAnalysisLib.scene.display.shapes import MarkupRole, shapes_of
-from CIMTAnalysisLib.scene.editing import dragging
+from CIMTAnalysisLib.scene.display.shapes import shapes_of
+from CIMTAnalysisLib.scene.editing import dragging, edits
 from CIMTAnalysisLib.scene.mrml import Node, Observers, call_later
 from CIMTAnalysisLib.scene.storage.nodes import AnalysisNodes
 from CIMTAnalysisLib.scene.storage.state import AnalysisState, read_state, write_state
@@ -72,9 +82,10 @@ class Analysis:
         """The part of the picture to show when the view is not zoomed to the vessel, if not all of it."""
         self.zoomed = True
         """False while the view shows the whole picture."""
+        self.source_path: Path | None = None
+        """The file that the clip was loaded from. It is not saved, because its folders may bear a patient's name."""
         self._owner = owner
         self._busy = self._dragging = False
-        self._header_file: Path | None = None
         self._observers = Observers()
         self._pixels: tuple[object, Clip] | None = None
         self._analyzer: tuple[object, Analyzer] | None = None
@@ -114,7 +125,7 @@ class Analysis:
         # Looking for edited pixels takes too long to do at every drag.
         if self._pixels is not None and self._pixels[0] != self.image.pixel_stamp():
             self._pixels = self._analyzer = None
-        self._compute(replace(self.state, options=options or self.state.options, stage=stage), progress)
+        self._compute(replace(self.state.with_options(options or self.state.options), stage=stage), progress)
 
     def suggest(self, options: Options) -> None:
         """Give these options to a clip that has none of its own yet. Nothing is stored in the scene."""
@@ -123,7 +134,7 @@ class Analysis:
 
     def set_options(self, options: Options, progress: Progress | None = None) -> None:
         """Change the options, and run again the stages that have been run."""
-        self._compute(replace(self.state, options=options), progress)
+        self._compute(self.state.with_options(options), progress)
 
     def correct(self, corrections: Corrections, progress: Progress | None = None) -> None:
         """Replace the corrections, as one step that can be undone. `edits` has the usual changes."""
@@ -131,13 +142,23 @@ class Analysis:
         if corrections == state.corrections:
             return
         stage = state.stage or Stage.FRAMES
-        placed = (corrections.bulb, corrections.roi) != (state.corrections.bulb, state.corrections.roi)
+        placed = any(
+            getattr(corrections, name) != getattr(state.corrections, name) for name in ("bulb", "divider", "roi")
+        )
         if stage is Stage.FRAMES and placed:
             stage = Stage.ROI if state.stage else Stage.INTERFACES
         if not set(corrections.tracings) <= set(state.corrections.tracings):
             stage = Stage.INTERFACES
         history = (*state.history, state.corrections)[-MAX_UNDO_STEPS:]
         self._compute(replace(state, corrections=corrections, history=history, stage=stage), progress)
+
+    def add_plaque(self, frame: int, box_px: Box, progress: Progress | None = None) -> None:
+        """Outline the plaque in a box, and add it to the others."""
+        if self.result is None or not all(plaque.outline_px for plaque in self.result.plaques):
+            # The plaques of a result from release 0.1.0 have no outlines yet.
+            self.run(progress=progress)
+        outline = self._analyzer_for(self.state.options).outline_in_box(frame, box_px)
+        self.correct(edits.set_plaque(self.state, None, outline), progress)
 
     def undo(self, progress: Progress | None = None) -> None:
         if self.state.history:
@@ -163,12 +184,6 @@ class Analysis:
             self._pixels = stamp, read_pixels(self.image)
         return calibrated_clip(self._pixels[1], self.image, self.state.header)
 
-    def export(self, folder: Path) -> list[Path]:
-        """Write the files that `cimt analyze --out` writes."""
-        if self.result is None or self.outdated:
-            raise CimtError(_("There is no up-to-date result to export. Analyze the clip first."), "no_result")
-        return write_results(folder, [(self.result, self.clip())])
-
     def show(self, view_name: str = slice_view.MAIN_VIEW) -> None:
         """Show the first end-diastolic frame, zoomed to the vessel. Before an analysis, show the whole picture."""
         frames = self.state.frames
@@ -177,7 +192,11 @@ class Analysis:
 
     def zoom(self, to_vessel: bool, frame: int, view_name: str = slice_view.MAIN_VIEW) -> None:
         spacing_mm = self.state.spacing_mm if self.result is None else self.result.spacing_mm
-        box_px = slice_view.vessel_box(self.markups.shapes, spacing_mm, frame) if to_vessel else None
+        box_px = (
+            slice_view.vessel_box(self.markups.shapes, spacing_mm, frame, self.state.options.wall)
+            if to_vessel
+            else None
+        )
         self.zoomed = box_px is not None
         slice_view.show(self.image, frame, box_px or self.overview_px, view_name)
 
@@ -231,11 +250,11 @@ class Analysis:
 
     def _read_header(self) -> None:
         """Slicer gives a node its file only after adding it to the scene, so this is tried until there is a file."""
-        if self._stored is not None or self._header_file is not None or self.image.is_empty:
+        if self._stored is not None or self.source_path is not None or self.image.is_empty:
             return
-        self._header_file = source_file(self.image)
-        if self._header_file is not None:
-            header = read_source_header(self._header_file)
+        self.source_path = source_file(self.image)
+        if self.source_path is not None:
+            header = read_source_header(self.source_path)
             self.state = replace(self.state, header=header)
             if header.frame_count == self.image.frame_count or header.print_spacing_mm:
                 # Saving a scene cuts the link to the file, so the header is stored even before an analysis.
@@ -262,7 +281,7 @@ class Analysis:
         self.markups.follow_image()
         self._owner.changed(self)
 
-    def _edited(self, role: MarkupRole, node: Node, dragged: bool, *_event: Any) -> None:
+    def _edited(self, role: str, node: Node, dragged: bool, *_event: Any) -> None:
         def work(progress: Progress | None) -> None:
             frame = self.markups.frame_of(role, node)
             drawn = self.markups.shapes[role].get(frame, ())
@@ -329,9 +348,18 @@ class Analysis:
         if calibration and calibration.was_rescaled and not options.tick_mm:
             # A node that was rescaled contradicts its file, as a typed spacing would.
             options = replace(options, spacing_mm=calibration.spacing_mm)
-        key = options, load_models(options.models), calibration, self.image.shape, self.image.name
+        # The sites of a clip share what the networks have found.
+        key = (
+            replace(options, segment=Segment.CCA, wall=Wall.FAR),
+            load_models(options.models),
+            calibration,
+            self.image.shape,
+            self.image.name,
+        )
         if self._analyzer is None or self._analyzer[0] != key:
             self._analyzer = key, Analyzer(self.clip(), options)
+        elif self._analyzer[1].options != options:
+            self._analyzer = key, self._analyzer[1].for_site(options.segment, options.wall)
         return self._analyzer[1]
 
     def _store(self, state: AnalysisState) -> None:
@@ -360,7 +388,7 @@ class Analysis:
 
 
 def _with_result(state: AnalysisState, result: Result) -> AnalysisState:
-    placements = tuple(Placement(frame.index, frame.bulb_px, frame.roi_px) for frame in result.frames)
+    placements = tuple(Placement(frame.index, frame.bulb_px, frame.roi_px, frame.divider_px) for frame in result.frames)
     return replace(state, result=result, placements=placements)
 
 

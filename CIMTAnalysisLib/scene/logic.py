@@ -70,6 +70,8 @@ class Logic:
         frames: Sequence[int] | None = UNCHANGED,
         end_diastole: bool = UNCHANGED,
         columns: Sequence[float] | None = UNCHANGED,
+        segment: str = UNCHANGED,
+        wall: str = UNCHANGED,
         protocol: str | Protocol = UNCHANGED,
         models: str | PathLike[str] = UNCHANGED,
         every_frame: bool = UNCHANGED,
@@ -98,6 +100,10 @@ class Logic:
             Declares that a still was frozen at end-diastole.
         columns : (float, float), optional
             The left and right ends of the region of interest, in pixels.
+        segment : {"cca", "bulb", "ica"}, optional
+            The segment to measure.
+        wall : {"far", "near"}, optional
+            The wall to measure. Each site of a clip keeps its own corrections.
         protocol : str or Protocol, optional
             "mannheim", "distal-1cm", or your own "OFFSET:LENGTH" in millimetres from the bulb's origin.
         models : str or path, optional
@@ -218,7 +224,38 @@ class Logic:
         --------
         >>> paths = logic.export(node, "results")
         """
-        return self.analysis(node).export(Path(folder))
+        analysis = self.analysis(node)
+        from CIMTAnalysisLib.scene.export import export_results
+
+        return export_results(analysis, Path(folder))
+
+    def export_dicom_sr(
+        self, node: Node, folder: str | PathLike[str], dicom_file: str | PathLike[str] | None = None
+    ) -> Path:
+        """Write a DICOM measurement report of the clip's current site. It names the patient.
+
+        Parameters
+        ----------
+        node : vtkMRMLNode
+            A clip from a DICOM file, which has been measured.
+        folder : path
+            A folder that holds nothing but such reports.
+        dicom_file : path, optional
+            The clip's file. It is needed for a clip from a saved scene, which does not remember the path.
+
+        Returns
+        -------
+        Path
+            The report.
+
+        Examples
+        --------
+        >>> path = logic.export_dicom_sr(node, "reports")
+        """
+        analysis = self.analysis(node)
+        from CIMTAnalysisLib.scene.export import export_dicom_sr
+
+        return export_dicom_sr(analysis, Path(folder), None if dicom_file is None else Path(dicom_file))
 
     def open_clip(self, path: str | PathLike[str], progress: Progress | None = None) -> Node:
         """Load a file, with its calibration and frame times.
@@ -244,7 +281,9 @@ class Logic:
         from CIMTAnalysisLib.clip import read_clip
 
         # Only the file's name is kept, because the folders above it often bear a patient's name.
-        return self.add_clip(replace(read_clip(path), source=Path(path).absolute().name), progress=progress)
+        node = self.add_clip(replace(read_clip(path), source=Path(path).absolute().name), progress=progress)
+        self.analysis(node).source_path = Path(path).absolute()
+        return node
 
     def load_sample(self, progress: Progress | None = None) -> Node:
         """Load the simulated clip that `cimt demo` measures.

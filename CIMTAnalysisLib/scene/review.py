@@ -154,7 +154,7 @@ def _draft_of(analysis: Analysis) -> tuple[Options, Corrections]:
 def _traced_only(asked: tuple[int, ...] | None, state: AnalysisState) -> AnalysisState:
     """The rule of an audit from scratch: no action may give a frame automatic curves."""
     made = state.corrections
-    if made.bulb or made.roi:
+    if made.bulb or made.divider or made.roi:
         raise CimtError(_("This audit asks for tracing from scratch. Use Trace."), "review")
     chosen = made.frames or asked or ()
     traced = tuple(frame for frame in chosen if any(tracing.frame == frame for tracing in made.tracings))

@@ -19,7 +19,10 @@ assert not missing_packages(), needed_message()
 WINDOW_PX, DOCK_PX = (1366, 720), 440
 USERS_LAYOUT = slicer.vtkMRMLLayoutNode.SlicerLayoutSideBySideView
 OLD_SCENE = Path(__file__).parents[1] / "scene" / "saved" / "release-0.1.0.mrb"
-CORRECTIONS = "previous next earlier later addFrame removeFrame bulb noBulb roi trace hide zoom unpin undo reset"
+CORRECTIONS = (
+    "previous next earlier later addFrame removeFrame bulb noBulb divider noDivider plaque noPlaque "
+    "roi trace hide zoom unpin undo reset"
+)
 LEVEL_COLUMN = 2
 DOWN = np.array([0, -1.0, 0])
 
@@ -32,10 +35,14 @@ def sample():
 
 
 def markups():
-    """The markups that can be seen, by the last word of their name that is not a frame number."""
+    """The measured wall's markups that can be seen, by the last word of their name that is not a frame number."""
     nodes = slicer.util.getNodesByClass("vtkMRMLMarkupsNode")
     shown = [node for node in nodes if node.GetDisplayVisibility() and node.GetNumberOfControlPoints()]
-    return {node.GetName().rstrip(" 0123456789").split()[-1]: node for node in shown if not node.GetLocked()}
+    return {
+        node.GetName().rstrip(" 0123456789").split()[-1]: node
+        for node in shown
+        if not (node.GetLocked() or "opposite" in node.GetName())
+    }
 
 
 def points(name):

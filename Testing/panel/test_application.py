@@ -99,7 +99,7 @@ def test_a_scene_saved_by_0_1_0_opens_whole(started, module, ui, panel, scene, v
     assert (len(loop.result.tracked_frames), loop.result.status) == (6, Status.REVIEW)
     assert loop.state.header.r_wave_frames == (2, 4)
     assert (still.result.imt_mean_mm, len(still.state.corrections.tracings)) == (0.7182, 1)
-    assert len(loop.export(tmp_path)) > 3
+    assert len(panel.logic.export(loop.image.node, tmp_path)) > 3
 
     press("Right")
     for _ in range(2):

@@ -7,7 +7,10 @@ from support.slicer_host import nodes, widgets
 from support.slicer_host.panel_fixtures import in_view, press, type_into
 from support.slicer_host.review_fixtures import AUDIT
 
-CORRECTIONS = "previous next earlier later addFrame removeFrame bulb noBulb roi trace hide zoom unpin undo reset"
+CORRECTIONS = (
+    "previous next earlier later addFrame removeFrame bulb noBulb divider noDivider plaque noPlaque "
+    "roi trace hide zoom unpin undo reset"
+)
 DECISIONS = "accept reject skip back finish"
 
 
@@ -26,7 +29,7 @@ def assert_fits():
 
 
 def test_the_number_and_the_corrections_stay_in_view_and_in_place(ui, view, analyzed):
-    controls = [ui.imtLabel, ui.statusLabel, *buttons(ui, CORRECTIONS)]
+    controls = [ui.imtLabel, ui.statusLabel, ui.segmentCombo, ui.wallCombo, *buttons(ui, CORRECTIONS)]
 
     def places():
         return [button.raw.mapToGlobal(button.raw.rect().center()).y() for button in buttons(ui, CORRECTIONS)]

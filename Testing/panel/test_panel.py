@@ -95,7 +95,7 @@ def test_one_click_calibrates_from_the_ruler_whose_ticks_are_drawn(ui, panel, vi
     volume = nodes.add_volume(short.frames[:1], name="still")
     panel.clip.select(volume)
     click(ui.analyzeButton)
-    ticks = nodes.world_points(nodes.markups_on_show(ticks=True)["still ruler ticks"])
+    ticks = nodes.world_points(nodes.markups_on_show(everything=True)["still ruler ticks"])
     assert np.linalg.norm(np.diff(ticks, axis=0), axis=1) == pytest.approx(5 / 0.06, abs=1)
     assert (ui.statusLabel.text, "Only 5 mm" in ui.calibrationLabel.text) == ("Refused", True)
 

@@ -134,6 +134,7 @@ def test_from_scratch_no_button_brings_automatic_curves_and_each_frame_is_asked_
     assert (decision.file, decision.from_scratch) == (first, True)
     assert decision.imt_mean_mm == pytest.approx(12 * 0.06, abs=0.05)
     reader.press("u")
+    assert not any("opposite" in name for name in nodes.markups_on_show(everything=True))
     assert drawn() == {0, 2}
 
 

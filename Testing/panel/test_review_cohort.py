@@ -169,6 +169,23 @@ def test_sides_and_segments_are_set_from_thumbnails(reader):
     ]
 
 
+def test_readings_are_compared_and_dicom_reports_written_from_the_tab(reader, panel, dialogs, tmp_path):
+    used = {file: item.imt_mean_mm for file, item in reader.section.cohort.items.items() if not item.exclusion}
+    rows = "".join(f"{file},{imt_mm + 0.05}\n" for file, imt_mm in used.items())
+    (tmp_path / "readings.csv").write_text(f"file,imt_mm\n{rows}", encoding="utf-8")
+    dialogs.answers += [tmp_path / "readings.csv", tmp_path / "reports"]
+    reader.ui.moreSection.collapsed = False
+
+    for button in (reader.ui.readingsButton, reader.ui.dicomSrButton):
+        click(button)
+        finish_run(panel)
+
+    comparison = reader.section.cohort.reader_comparison()
+    assert abs(comparison.agreement.bias_mm) == pytest.approx(0.05, abs=0.001)
+    assert reader.ui.agreementLabel.text == " ".join(comparison.sentences())
+    assert len(list((tmp_path / "reports").glob("*.dcm"))) >= len(used) > 0
+
+
 def test_a_decided_clip_is_opened_again_from_its_thumbnail(reader, panel):
     first, pins = reader.start().file, reader.drag()
     reader.press("a")
@@ -189,10 +206,11 @@ def test_thumbnails_come_a_page_at_a_time(panel, view, dialogs, tmp_path):
     click(gallery.ui.nextPageButton)
     choose(gallery, 1)
     click(gallery.ui.leftButton)
+    click(gallery.ui.nearButton)
     wait_until(lambda: not gallery.timer.active)
 
     assert [row["source"] for row in table(tmp_path / "clips.csv") if row["side"]] == [f"{PAGE_SIZE + 1}.dcm"]
-    assert gallery.ui.clipList.item(1).text().startswith("left CCA")
+    assert gallery.ui.clipList.item(1).text().startswith("left CCA near")
     assert gallery.ui.previewLabel.text == "This file cannot be read."
 
 

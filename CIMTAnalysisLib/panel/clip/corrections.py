@@ -35,6 +35,7 @@ class CorrectionsSection:
             (ui.addFrameButton, partial(_edit, edits.add_frame)),
             (ui.removeFrameButton, partial(_edit, edits.remove_frame)),
             (ui.noBulbButton, partial(_edit, partial(edits.place_bulb, point_px=None))),
+            (ui.noDividerButton, partial(_edit, partial(edits.place_divider, point_px=None))),
             (ui.unpinButton, partial(_edit, edits.unpin_frame)),
             (ui.undoButton, partial(_keeping_curves_in_view, Analysis.undo)),
             (ui.resetButton, partial(_keeping_curves_in_view, partial(_edit, lambda _state, _frame: Corrections()))),
@@ -62,6 +63,7 @@ class CorrectionsSection:
         ui.addFrameButton.enabled = count > 1 and not chosen
         ui.removeFrameButton.enabled = chosen and len(state.frames) > 1
         ui.noBulbButton.enabled = analysis is not None and frame in analysis.markups.shapes[MarkupRole.BULB]
+        ui.noDividerButton.enabled = analysis is not None and frame in analysis.markups.shapes[MarkupRole.DIVIDER]
         ui.unpinButton.enabled = any(pin.frame == frame for pin in state.corrections.pins)
         ui.undoButton.enabled = bool(state.history)
         ui.resetButton.enabled = bool(state.corrections)

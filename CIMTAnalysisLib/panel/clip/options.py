@@ -13,7 +13,7 @@ from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.panel import texts
 from CIMTAnalysisLib.panel.protocols import CurrentClip, Runner
 from CIMTAnalysisLib.panel.qt_helpers import Connections, Widget, ask_folder, set_text, silently
-from CIMTAnalysisLib.pipeline import PROTOCOLS, TICK_LENGTHS_MM, Options, Progress, Protocol
+from CIMTAnalysisLib.pipeline import PROTOCOLS, TICK_LENGTHS_MM, Options, Progress, Protocol, Segment, Wall
 from CIMTAnalysisLib.scene.analysis import Analysis
 from CIMTAnalysisLib.stages.models import load_models, shipped_names
 from CIMTAnalysisLib.stages.networks import Stage
@@ -31,11 +31,15 @@ class OptionsSection:
         self._models = shipped_names()
         ui.protocolCombo.addItems([*map(texts.protocol_name, PROTOCOLS.values()), _("Your own offset and length")])
         ui.modelsCombo.addItems(self._models)
+        ui.segmentCombo.addItems([texts.SEGMENTS[segment] for segment in Segment])
+        ui.wallCombo.addItems([texts.WALLS[wall] for wall in Wall])
         self._controls: list[tuple[Widget, str, Callable[..., object]]] = [
             (ui.protocolCombo, "currentIndexChanged(int)", self._protocol_changed),
             (ui.offsetSpin, "valueChanged(double)", self._protocol_changed),
             (ui.lengthSpin, "valueChanged(double)", self._protocol_changed),
             (ui.modelsCombo, "currentIndexChanged(int)", lambda at: self._change(models=self._models[at])),
+            (ui.segmentCombo, "currentIndexChanged(int)", lambda at: self._change(segment=list(Segment)[at])),
+            (ui.wallCombo, "currentIndexChanged(int)", lambda at: self._change(wall=list(Wall)[at])),
             (ui.everyFrameCheck, "clicked()", lambda: self._change(every_frame=ui.everyFrameCheck.checked)),
             (ui.systolicEdit, "editingFinished()", self._pressure_changed),
             (ui.diastolicEdit, "editingFinished()", self._pressure_changed),
@@ -69,6 +73,8 @@ class OptionsSection:
                 self._fill(options)
         for control in (ui.ticksBox, ui.spacingXEdit, ui.frameRateEdit, ui.systolicEdit, ui.diastolicEdit, ui.ageEdit):
             control.enabled = analysis is not None
+        ui.segmentCombo.enabled = ui.wallCombo.enabled = analysis is not None
+        ui.protocolCombo.enabled = ui.ownProtocolBox.enabled = options.segment is Segment.CCA
         ui.spacingYEdit.enabled = options.spacing_mm is not None
         ui.ownProtocolBox.visible = ui.protocolCombo.currentIndex == len(PROTOCOLS)
         # With a blood pressure, `Options` always follows every frame.
@@ -121,6 +127,8 @@ class OptionsSection:
             self._models.append(options.models)
             ui.modelsCombo.addItem(Path(options.models).name)
         ui.modelsCombo.currentIndex = self._models.index(options.models)
+        ui.segmentCombo.currentIndex = list(Segment).index(options.segment)
+        ui.wallCombo.currentIndex = list(Wall).index(options.wall)
         ui.systolicEdit.text, ui.diastolicEdit.text = map(_text, options.blood_pressure_mmhg or (None, None))
         x_mm, y_mm = options.spacing_mm or (None, None)
         ui.spacingXEdit.text, ui.spacingYEdit.text = _text(x_mm), _text(None if y_mm == x_mm else y_mm)
@@ -143,7 +151,7 @@ class OptionsSection:
                     analysis.run(options, progress=progress)
                 else:
                     analysis.set_options(options, progress)
-                if analysis.state.placements and not had_curves:
+                if (analysis.state.placements and not had_curves) or values.keys() & {"segment", "wall"}:
                     self._clip.show()
             self.carried = replace(self.carried, **{name: values[name] for name in _CARRIED if name in values})
             # The controls are not filled in again, which would erase a pressure that is only half typed.

@@ -8,8 +8,9 @@ from slicer.i18n import tr as _
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.panel import texts
 from CIMTAnalysisLib.panel.protocols import CurrentClip, Runner
-from CIMTAnalysisLib.panel.qt_helpers import Connections, ask_folder, set_text
+from CIMTAnalysisLib.panel.qt_helpers import Connections, ask_file, ask_folder, set_text
 from CIMTAnalysisLib.pipeline import Result, Status
+from CIMTAnalysisLib.scene.export import dicom_file_of, export_dicom_sr, export_results
 from CIMTAnalysisLib.scene.storage.state import AnalysisState
 
 _COLUMNS = {"imt_mean_mm": 3, "imt_max_mm": 3, "imt_min_mm": 3, "imt_sd_mm": 3, "length_mm": 1, "lumen_diameter_mm": 2}
@@ -33,6 +34,7 @@ class ResultsSection:
         table.verticalHeader().setDefaultSectionSize(self._row_px)
         connections.add(self._ui.framesTable, "cellClicked(int,int)", self._row_clicked)
         connections.add(self._ui.exportButton, "clicked()", self._export)
+        connections.add(self._ui.dicomSrButton, "clicked()", self._export_dicom_sr)
 
     def refresh(self) -> None:
         analysis = self._clip.analysis
@@ -64,7 +66,9 @@ class ResultsSection:
         set_text(ui.detailsLabel, texts.details(state))
         set_text(ui.cycleLabel, "" if result is None else texts.cycle(result))
         set_text(ui.diameterLabel, "" if result is None else texts.diameter_status(result))
+        set_text(ui.plaquesLabel, "" if result is None else texts.plaques(result))
         ui.exportButton.enabled = result is not None
+        ui.dicomSrButton.visible = result is not None and bool(result.frames)
         set_text(ui.exportLabel, "")
         self._fill_table(result)
 
@@ -90,7 +94,16 @@ class ResultsSection:
     def _export(self) -> None:
         analysis = self._clip.analysis
         folder = ask_folder(_("Export into a folder"))
-        if analysis is not None and folder and self._runner.perform(lambda _progress: analysis.export(folder)):
+        if analysis is not None and folder and self._runner.perform(lambda _progress: export_results(analysis, folder)):
+            set_text(self._ui.exportLabel, _("Exported to {folder}").format(folder=folder.name))
+
+    def _export_dicom_sr(self) -> None:
+        if (analysis := self._clip.analysis) is None:
+            return
+        # A saved scene does not remember the file's path, because folders often bear a patient's name.
+        path = dicom_file_of(analysis) or ask_file(_("The DICOM file that this clip came from"))
+        folder = path and ask_folder(_("A folder for the DICOM report, which names the patient"))
+        if folder and self._runner.perform(lambda _progress: export_dicom_sr(analysis, folder, path)):
             set_text(self._ui.exportLabel, _("Exported to {folder}").format(folder=folder.name))
 
 

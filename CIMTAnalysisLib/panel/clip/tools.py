@@ -60,6 +60,10 @@ class ToolsSection:
         for tool, button in self._buttons.items():
             button.enabled = analysis is not None
             button.checked = drawing is not None and drawing.tool is tool
+        result = None if analysis is None or analysis.state.blind else analysis.result
+        self._buttons[Tool.PLAQUE].enabled = bool(result and result.frames)
+        frames = [plaque.frame for plaque in result.plaques if plaque.outline_px] if result else []
+        self._buttons[Tool.NO_PLAQUE].enabled = analysis is not None and analysis.image.frame in frames
         # At other times, Esc is left to Slicer.
         self._escape.enabled = drawing is not None
         prompt = "" if drawing is None else _prompt(drawing)
@@ -90,6 +94,9 @@ class ToolsSection:
             spacing_mm = spacing_from_line(drawing.strokes_px[0], self._ui.lineLengthSpin.value, analysis.calibration)
             analysis.set_options(replace(analysis.state.options, spacing_mm=spacing_mm), progress)
             self._clip.show()
+        elif drawing.tool is Tool.PLAQUE:
+            first, second = drawing.strokes_px[0]
+            analysis.add_plaque(drawing.frame, (*first, *second), progress)
         else:
             analysis.correct(drawing.corrections(analysis.state), progress)
 
@@ -99,8 +106,11 @@ def _prompt(drawing: Drawing) -> str:
         return _("Now click along the media-adventitia interface, then right-click. Esc cancels.")
     return {
         Tool.TRACE: _("Click along the lumen-intima interface, then right-click. Esc cancels."),
-        Tool.BULB: _("Click the far wall where the walls stop being parallel. Esc cancels."),
-        Tool.ROI: _("Click two opposite corners of a box around the far wall. Esc cancels."),
+        Tool.BULB: _("Click the measured wall where the walls stop being parallel. Esc cancels."),
+        Tool.ROI: _("Click two opposite corners of a box around the wall. Esc cancels."),
+        Tool.DIVIDER: _("Click the measured wall, level with the tip of the flow divider. Esc cancels."),
+        Tool.PLAQUE: _("Click two opposite corners of a box around the plaque. Esc cancels."),
+        Tool.NO_PLAQUE: _("Click the plaque to delete. Esc cancels."),
         Tool.LINE: _("Click both ends of the known length. Esc cancels."),
     }[drawing.tool]
 
@@ -109,5 +119,5 @@ def _hint(analysis: Analysis | None) -> str:
     if analysis is None or analysis.result is None or analysis.result.spacing_mm is None:
         return ""
     if analysis.result.frames:
-        return _("Drag the bulb, the ROI or a point. Double-click a red pin to remove it.")
+        return _("Drag a landmark, the ROI or any point. Double-click a red pin to remove it.")
     return _("You can still measure: choose a frame, then press Draw ROI or Trace.")

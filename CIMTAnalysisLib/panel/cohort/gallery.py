@@ -1,4 +1,4 @@
-"""A window of thumbnails, a page at a time, for setting side and segment and for choosing clips to review."""
+"""A window of thumbnails, a page at a time, for setting side, segment and wall, and for choosing clips to review."""
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -54,6 +54,9 @@ class Gallery:
             "I": (ui.icaButton, {"segment": ShownSegment.ICA}),
             "E": (ui.ecaButton, {"segment": ShownSegment.ECA}),
             "O": (ui.otherButton, {"segment": ShownSegment.OTHER}),
+            "F": (ui.farButton, {"wall": "far"}),
+            "W": (ui.nearButton, {"wall": "near"}),
+            "T": (ui.bothButton, {"wall": "both"}),
         }
         for key, (button, cells) in labels.items():
             connections.add(button, "clicked()", partial(self._label, cells))
@@ -185,5 +188,5 @@ def _caption(item: Item) -> str:
     value = "" if item.imt_mean_mm is None else f"{texts.number(item.imt_mean_mm)} mm"
     # The status has a line to itself, because a line that is too long is elided.
     status = _("review again") if item.waiting else item.decision.action if item.decision else item.status
-    lines = [[f"{entry.side or '?'} {entry.segment.upper()}", value], [status], place, [entry.file]]
+    lines = [[f"{entry.side or '?'} {entry.segment.upper()} {entry.wall}", value], [status], place, [entry.file]]
     return "\n".join(" · ".join(filter(None, line)) for line in lines)

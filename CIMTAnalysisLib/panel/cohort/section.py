@@ -58,6 +58,8 @@ class CohortSection:
             (ui.reportButton, lambda: self._runner.perform(self._show_report)),
             (ui.tablesButton, lambda: self._runner.perform(lambda _progress: _launch(self._open.folder))),
             (ui.trainingButton, self._export),
+            (ui.readingsButton, self._compare_with_readings),
+            (ui.dicomSrButton, self._write_dicom_sr),
             (ui.startButton, self._review_queue),
         )
         connections.add(ui.queueCombo, "currentIndexChanged(int)", lambda _at: self.refresh())
@@ -70,7 +72,7 @@ class CohortSection:
         ui.openBox.visible = cohort is not None
         ui.measureButton.enabled = ui.runSettingsBox.enabled = idle
         ui.measureButton.text = _("Resume") if measured else _("Measure")
-        ui.newRunButton.enabled = idle and measured
+        ui.newRunButton.enabled = ui.readingsButton.enabled = ui.dicomSrButton.enabled = idle and measured
         ui.keyButton.enabled = idle and cohort is not None and cohort.settings.inventoried
         ui.reportButton.enabled = ui.trainingButton.enabled = ui.startButton.enabled = measured or not idle
         ui.auditBox.visible = ui.queueCombo.currentIndex == _AUDIT
@@ -143,6 +145,14 @@ class CohortSection:
         if path := ask_file(title, _("Tables (*.csv)"), to_save=True):
             self._start_run(Request(None, self._open.folder, inventory_only=True, key_file=path))
 
+    def _compare_with_readings(self) -> None:
+        if path := ask_file(_("Your laboratory's readings"), _TABLES):
+            self._start_run(Request(None, self._open.folder, readings=path))
+
+    def _write_dicom_sr(self) -> None:
+        if folder := ask_folder(_("A folder for the DICOM reports, which name the patients")):
+            self._start_run(Request(None, self._open.folder, dicom_sr=folder))
+
     def _start_run(self, request: Request) -> None:
         self.running.start(request)
         self.refresh()
@@ -181,6 +191,9 @@ class CohortSection:
             more = _("Tables opens the folder with all {count} questions.").format(count=len(questions))
             questions[MAX_QUESTIONS_SHOWN:] = [more]
         set_text(self.ui.questionsLabel, "\n".join(questions))
+        comparison = cohort.reader_comparison()
+        unmatched = _("No row of the readings names a clip that is used.") if settings.readings else ""
+        set_text(self.ui.agreementLabel, " ".join(comparison.sentences()) if comparison else unmatched)
         heading = _("{name}: clips {clips}, subjects {subjects}").format(
             name=cohort.folder.name, clips=len(cohort.items), subjects=len(cohort.by_subject())
         )

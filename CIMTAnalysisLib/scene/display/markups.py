@@ -1,4 +1,4 @@
-"""The bulb, the ROI and the curves as markups, each on its own frame.
+"""The landmarks, the ROI, the curves and the plaques as markups, each on its own frame.
 
 On a sequence they are synchronised sequences, so they stay on their frames with or without this module. In a volume
 each frame has nodes of its own, which lie on its slice. A node that is no longer needed is emptied, never removed,
@@ -38,13 +38,13 @@ class Markups:
         self._overlays: dict[str, Node] = {}
         self._shown_in: list[str] | None = None
 
-    def nodes(self, role: MarkupRole) -> list[Node]:
+    def nodes(self, role: str) -> list[Node]:
         return self._nodes.all(role)
 
-    def frame_of(self, role: MarkupRole, node: Node) -> int:
+    def frame_of(self, role: str, node: Node) -> int:
         return self._image.frame if self._image.is_sequence else sorted(self.shapes[role])[self.nodes(role).index(node)]
 
-    def node_on(self, role: MarkupRole, frame: int) -> Node | None:
+    def node_on(self, role: str, frame: int) -> Node | None:
         """The node that shows a frame's markup. On a sequence, it does so only while that frame is shown."""
         if frame not in self.shapes[role]:
             return None
@@ -52,11 +52,12 @@ class Markups:
 
     def draw(self, shapes: Shapes, everything: bool = False) -> None:
         """Unless `everything` is asked for, items of a sequence that already have their shape are left alone."""
-        drawn, self.shapes = self.shapes, shapes
+        # The role of a plaque that has gone stays, without a shape, so that its node is emptied.
+        drawn, self.shapes = self.shapes, {role: {} for role in self.shapes} | shapes
         if self._image.is_sequence:
             with slicer.util.NodeModify(self._image.browser):
                 for role in self.shapes:
-                    self._draw_on_sequence(role, {} if everything else drawn[role])
+                    self._draw_on_sequence(role, {} if everything else drawn.get(role, {}))
         else:
             for role in self.shapes:
                 self._draw_in_volume(role)
@@ -114,15 +115,15 @@ class Markups:
                 display.SetViewNodeIDs(view_ids)
                 display.SetVisibility(shown_in is not None)
 
-    def _write(self, node: Node, role: MarkupRole, frame: int | None) -> None:
+    def _write(self, node: Node, role: str, frame: int | None) -> None:
         """Give the node its shape on a frame. Without a frame, empty it."""
         shape = () if frame is None else self.shapes[role].get(frame, ())
         write_shape(node, role, shape, self._image, frame or 0, self.locked)
 
-    def _ensure_nodes(self, role: MarkupRole, count: int) -> list[Node]:
+    def _ensure_nodes(self, role: str, count: int) -> list[Node]:
         return self._nodes.ensure(role, look(role).class_name, look(role).title, partial(set_look, role=role), count)
 
-    def _draw_on_sequence(self, role: MarkupRole, drawn: dict[int, Shape]) -> None:
+    def _draw_on_sequence(self, role: str, drawn: dict[int, Shape]) -> None:
         image, shapes = self._image, self.shapes[role]
         if not shapes:
             # A browser cannot show an empty sequence.
@@ -157,7 +158,7 @@ class Markups:
         for name in ("IndexName", "IndexUnit", "IndexType", "NumericIndexValueTolerance"):
             getattr(sequence, f"Set{name}")(getattr(self._image.node, f"Get{name}")())
 
-    def _draw_in_volume(self, role: MarkupRole) -> None:
+    def _draw_in_volume(self, role: str) -> None:
         frames = sorted(self.shapes[role])
         nodes = self._ensure_nodes(role, max(len(frames), len(self.nodes(role))))
         slice_gap = float(np.linalg.norm(self._image.pixel_to_world(0)[:, 2]))
@@ -168,7 +169,7 @@ class Markups:
             node.GetDisplayNode().SetLineColorFadingEnd(0.5 * slice_gap)
             self._write(node, role, frame)
 
-    def _new_overlay(self, name: str, role: MarkupRole) -> Node:
+    def _new_overlay(self, name: str, role: str) -> Node:
         node = add_unsaved_markup(role, f"{self._image.name} {name}", listed=False)
         if role is not MarkupRole.TICKS:
             # The handles shrink to the width of the line, so that the curve does not look editable.

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import product
 
 import numpy as np
 from slicer.i18n import tr as _
 
-from CIMTAnalysisLib.pipeline import Box, Interface, Point, Result
+from CIMTAnalysisLib.pipeline import Box, Interface, Point, Result, Wall
 from CIMTAnalysisLib.scene.storage.state import AnalysisState
 
 HANDLE_GAP_MM = 0.5
@@ -21,7 +22,25 @@ class MarkupRole(StrEnum):
     BULB = "bulb"
     LI = "li"
     MA = "ma"
+    DIVIDER = "divider"
+    OPPOSITE_LI = "opposite_li"
+    OPPOSITE_MA = "opposite_ma"
+    PLAQUE = "plaque"
     TICKS = "ticks"
+
+
+CURVES: dict[str, tuple[Interface, bool]] = {
+    MarkupRole.LI: (Interface.LI, False),
+    MarkupRole.MA: (Interface.MA, False),
+    MarkupRole.OPPOSITE_LI: (Interface.LI, True),
+    MarkupRole.OPPOSITE_MA: (Interface.MA, True),
+}
+"""The interface of each curve, and whether it is on the wall opposite the measured one."""
+
+
+def plaque_number(role: str) -> int | None:
+    """A clip can have several plaques, so their roles are numbered from 1, as in `plaque_1`."""
+    return int(role.rpartition("_")[2]) if role.startswith(MarkupRole.PLAQUE + "_") else None
 
 
 @dataclass(frozen=True)
@@ -32,28 +51,37 @@ class Handle:
 
 
 Shape = tuple[Handle, ...]
-"""The handles of a curve, the bulb's single handle, or the top left and bottom right corners of the ROI."""
-Shapes = dict[MarkupRole, dict[int, Shape]]
-"""For each markup, its shape on each frame that has one."""
+"""The handles of a curve, a landmark's single handle, or the top left and bottom right corners of the ROI."""
+Shapes = dict[str, dict[int, Shape]]
+"""For each markup's role, its shape on each frame that has one."""
 
 
 def shapes_of(state: AnalysisState, frame_count: int) -> Shapes:
-    shapes: Shapes = {role: {} for role in MarkupRole if role is not MarkupRole.TICKS}
-    roi, bulb = state.corrections.roi, state.corrections.bulb
-    # When nothing could be measured, the user's own ROI and bulb stay, so that they can be adjusted.
-    if not state.placements and roi is not None:
-        shapes[MarkupRole.ROI][roi.frame] = _corners(roi.box_px)
-    if not state.placements and bulb is not None and bulb.point_px is not None:
-        shapes[MarkupRole.BULB][bulb.frame] = (Handle(bulb.point_px),)
+    shapes: Shapes = {role: {} for role in (MarkupRole.ROI, MarkupRole.BULB, MarkupRole.DIVIDER, *CURVES)}
+    made, result = state.corrections, state.result
+    # When nothing could be measured, the user's own ROI and landmarks stay, so that they can be adjusted.
+    if not state.placements and made.roi is not None:
+        shapes[MarkupRole.ROI][made.roi.frame] = _corners(made.roi.box_px)
+    for role, landmark in ((MarkupRole.BULB, made.bulb), (MarkupRole.DIVIDER, made.divider)):
+        if not state.placements and landmark is not None and landmark.point_px is not None:
+            shapes[role][landmark.frame] = (Handle(landmark.point_px),)
     for placement in state.placements:
         shapes[MarkupRole.ROI][placement.index] = _corners(placement.roi_px)
-        if placement.bulb_px is not None:
-            shapes[MarkupRole.BULB][placement.index] = (Handle(placement.bulb_px),)
-    if state.result is not None and state.result.spacing_mm is not None:
-        for frame in state.result.frames:
-            for side, curve in ((Interface.LI, frame.li_px), (Interface.MA, frame.ma_px)):
-                pins = [p.point_px for p in state.corrections.pins if (p.frame, p.interface) == (frame.index, side)]
-                shapes[MarkupRole(side)][frame.index] = handles(curve, state.result.spacing_mm[0], pins, frame.seen)
+        for role, point_px in ((MarkupRole.BULB, placement.bulb_px), (MarkupRole.DIVIDER, placement.divider_px)):
+            if point_px is not None:
+                shapes[role][placement.index] = (Handle(point_px),)
+    if result is not None and result.spacing_mm is not None:
+        for frame, (name, curve) in product(result.frames, CURVES.items()):
+            pins = [p.point_px for p in made.pins if p.frame == frame.index and (p.interface, p.opposite) == curve]
+            opposite = curve[1]
+            # An audit reads one wall, and an audit from scratch must show no automatic curve.
+            if (curve_px := getattr(frame, f"{name}_px")) and not (opposite and state.blind):
+                shapes[name][frame.index] = handles(
+                    curve_px, result.spacing_mm[0], pins, None if opposite else frame.seen
+                )
+        for number, plaque in enumerate(() if state.blind else result.plaques, 1):
+            if plaque.outline_px:
+                shapes[f"{MarkupRole.PLAQUE}_{number}"] = {plaque.frame: tuple(map(Handle, plaque.outline_px))}
     # Frames may have been removed from the node since it was measured.
     return {role: {at: shape for at, shape in drawn.items() if at < frame_count} for role, drawn in shapes.items()}
 
@@ -70,7 +98,8 @@ def overlays_of(result: Result, editable: Shapes, frame: int) -> dict[str, tuple
         (_("tracked near wall LI"), "near_li_px", MarkupRole.LI),
         (_("tracked near wall MA"), "near_ma_px", MarkupRole.MA),
     ):
-        drawn = not field.startswith("near") and frame in editable[role]
+        is_measured_wall = field.startswith("near") == (result.wall is Wall.NEAR)
+        drawn = frame in editable[role if is_measured_wall else f"opposite_{role}"]
         overlays[name] = (
             role,
             handles(() if tracked is None or drawn else getattr(tracked, field), result.spacing_mm[0]),

@@ -4,15 +4,15 @@ import numpy as np
 import slicer
 
 from CIMTAnalysisLib.clip import Spacing
-from CIMTAnalysisLib.pipeline import Box
+from CIMTAnalysisLib.pipeline import Box, Wall
 from CIMTAnalysisLib.scene.clips.clip_node import ClipNode
 from CIMTAnalysisLib.scene.display.shapes import MarkupRole, Shapes
 from CIMTAnalysisLib.scene.mrml import Node, slice_views
 
 MAIN_VIEW = "Red"
 SIDE_MARGIN_MM = 3.0
-ABOVE_MM, BELOW_MM = 8.5, 1.5
-"""The margins around the ROI. The one above it is wide enough for the lumen and the near wall."""
+LUMEN_MARGIN_MM, OUTER_MARGIN_MM = 8.5, 1.5
+"""The margins around the ROI. The one on the lumen's side is wide enough for the opposite wall."""
 
 
 def shown_volume() -> Node | None:
@@ -31,16 +31,21 @@ def show(image: ClipNode, frame: int, box_px: Box | None, view_name: str) -> Non
     image.go_to(frame)
 
 
-def vessel_box(shapes: Shapes, spacing_mm: Spacing | None, frame: int) -> Box | None:
-    """The box around the ROI and the bulb of the nearest frame that has them."""
+def vessel_box(shapes: Shapes, spacing_mm: Spacing | None, frame: int, wall: Wall) -> Box | None:
+    """The box around the ROI and the landmarks of the nearest frame that has them."""
     if not shapes[MarkupRole.ROI] or spacing_mm is None:
         return None
     nearest = min(shapes[MarkupRole.ROI], key=lambda index: abs(index - frame))
     points = np.array(
-        [handle.point_px for role in (MarkupRole.ROI, MarkupRole.BULB) for handle in shapes[role].get(nearest, ())]
+        [
+            handle.point_px
+            for role in (MarkupRole.ROI, MarkupRole.BULB, MarkupRole.DIVIDER)
+            for handle in shapes[role].get(nearest, ())
+        ]
     )
-    left, top = points.min(axis=0) - np.divide((SIDE_MARGIN_MM, ABOVE_MM), spacing_mm)
-    right, bottom = points.max(axis=0) + np.divide((SIDE_MARGIN_MM, BELOW_MM), spacing_mm)
+    above_mm, below_mm = (LUMEN_MARGIN_MM, OUTER_MARGIN_MM) if wall is Wall.FAR else (OUTER_MARGIN_MM, LUMEN_MARGIN_MM)
+    left, top = points.min(axis=0) - np.divide((SIDE_MARGIN_MM, above_mm), spacing_mm)
+    right, bottom = points.max(axis=0) + np.divide((SIDE_MARGIN_MM, below_mm), spacing_mm)
     return left, top, right, bottom
 
 

@@ -1,6 +1,6 @@
 """How markups look, and how a shape is written into one or read from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -9,9 +9,9 @@ from slicer.i18n import tr as _
 
 from CIMTAnalysisLib.geometry import Floats
 from CIMTAnalysisLib.pipeline import Box
-from CIMTAnalysisLib.report.overlay import BULB_COLOUR, LI_COLOUR, MA_COLOUR
+from CIMTAnalysisLib.report.overlay import BULB_COLOUR, LI_COLOUR, MA_COLOUR, OPPOSITE_COLOUR, PLAQUE_COLOUR
 from CIMTAnalysisLib.scene.clips.clip_node import ClipNode
-from CIMTAnalysisLib.scene.display.shapes import MarkupRole, Shape
+from CIMTAnalysisLib.scene.display.shapes import MarkupRole, Shape, plaque_number
 from CIMTAnalysisLib.scene.mrml import Node
 
 Colour = tuple[int, int, int]
@@ -33,16 +33,22 @@ class MarkupLook:
     """The size of its points, relative to the handles of a curve."""
 
 
-_LOOKS = {
+_LOOKS: dict[str, MarkupLook] = {
     MarkupRole.ROI: MarkupLook("vtkMRMLMarkupsROINode", _("ROI"), ROI_COLOUR),
     MarkupRole.BULB: MarkupLook(_POINTS, _("Bulb"), BULB_COLOUR, 1.5),
     MarkupRole.LI: MarkupLook(_CURVE, _("LI"), LI_COLOUR),
     MarkupRole.MA: MarkupLook(_CURVE, _("MA"), MA_COLOUR),
+    MarkupRole.DIVIDER: MarkupLook(_POINTS, _("Divider"), BULB_COLOUR, 1.5),
+    MarkupRole.OPPOSITE_LI: MarkupLook(_CURVE, _("opposite LI"), OPPOSITE_COLOUR, 0.75),
+    MarkupRole.OPPOSITE_MA: MarkupLook(_CURVE, _("opposite MA"), OPPOSITE_COLOUR, 0.75),
+    MarkupRole.PLAQUE: MarkupLook("vtkMRMLMarkupsClosedCurveNode", _("Plaque"), PLAQUE_COLOUR, 0.75),
     MarkupRole.TICKS: MarkupLook(_POINTS, "", TICK_COLOUR, 3.0),
 }
 
 
-def look(role: MarkupRole) -> MarkupLook:
+def look(role: str) -> MarkupLook:
+    if (number := plaque_number(role)) is not None:
+        return replace(_LOOKS[MarkupRole.PLAQUE], title=_("Plaque {number}").format(number=number))
     return _LOOKS[role]
 
 
@@ -50,7 +56,7 @@ def fractions(colour: Colour) -> list[float]:
     return [value / 255 for value in colour]
 
 
-def set_look(node: Node, role: MarkupRole) -> None:
+def set_look(node: Node, role: str) -> None:
     """Sizes are relative to the screen, so they are the same at any zoom and on a node without a calibration."""
     node.CreateDefaultDisplayNodes()
     display = node.GetDisplayNode()
@@ -64,7 +70,7 @@ def set_look(node: Node, role: MarkupRole) -> None:
         display.SetTextScale(2.5)
         display.SetUseGlyphScale(True)
         display.SetGlyphScale(HANDLE_SCALE * look(role).size)
-        display.SetLineThickness(LINE_THICKNESS)
+        display.SetLineThickness(LINE_THICKNESS / look(role).size)
         if role is MarkupRole.TICKS:
             display.SetGlyphType(display.Cross2D)
         if role is MarkupRole.ROI:
@@ -84,7 +90,7 @@ def set_look(node: Node, role: MarkupRole) -> None:
         hierarchy.SetItemAttribute(item, "allowedViewContextMenuActions", "none")
 
 
-def add_unsaved_markup(role: MarkupRole, name: str, class_name: str | None = None, listed: bool = True) -> Node:
+def add_unsaved_markup(role: str, name: str, class_name: str | None = None, listed: bool = True) -> Node:
     """A markup that is left out when the scene is saved. Unless it is `listed`, other modules do not show it."""
     node = getattr(slicer, class_name or look(role).class_name)()
     node.SetName(name)
@@ -96,7 +102,7 @@ def add_unsaved_markup(role: MarkupRole, name: str, class_name: str | None = Non
     return node
 
 
-def write_shape(node: Node, role: MarkupRole, shape: Shape, image: ClipNode, frame: int, locked: bool) -> None:
+def write_shape(node: Node, role: str, shape: Shape, image: ClipNode, frame: int, locked: bool) -> None:
     """An empty shape clears the node."""
     points = image.to_local(frame, [handle.point_px for handle in shape])
     with slicer.util.NodeModify(node):
@@ -115,7 +121,7 @@ def write_shape(node: Node, role: MarkupRole, shape: Shape, image: ClipNode, fra
         node.SetFixedNumberOfControlPoints(bool(shape))
 
 
-def has_shape(node: Node, role: MarkupRole, shape: Shape, image: ClipNode, frame: int) -> bool:
+def has_shape(node: Node, role: str, shape: Shape, image: ClipNode, frame: int) -> bool:
     """Whether the node's points are still where `write_shape` put them."""
     wanted = image.to_local(frame, [handle.point_px for handle in shape])
     found = slicer.util.arrayFromMarkupsControlPoints(node)

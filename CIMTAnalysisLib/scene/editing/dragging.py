@@ -4,9 +4,9 @@ import numpy as np
 import slicer
 import vtk
 
-from CIMTAnalysisLib.pipeline import Corrections, Interface, Point
+from CIMTAnalysisLib.pipeline import Corrections, Outline, Point
 from CIMTAnalysisLib.scene.clips.clip_node import ClipNode
-from CIMTAnalysisLib.scene.display.shapes import SAME_POINT_PX, MarkupRole, Shape
+from CIMTAnalysisLib.scene.display.shapes import SAME_POINT_PX, MarkupRole, Shape, plaque_number
 from CIMTAnalysisLib.scene.display.style import read_box, read_points
 from CIMTAnalysisLib.scene.editing import edits
 from CIMTAnalysisLib.scene.mrml import Node
@@ -39,9 +39,7 @@ def allow_only_drags(display: Node, image: ClipNode) -> None:
                 widget.SetKeyboardEventTranslation(state, modifier, character, 1, name, nothing)
 
 
-def after_drag(
-    state: AnalysisState, image: ClipNode, frame: int, role: MarkupRole, drawn: Shape, node: Node
-) -> Corrections:
+def after_drag(state: AnalysisState, image: ClipNode, frame: int, role: str, drawn: Shape, node: Node) -> Corrections:
     """The corrections after `node` has been dragged. A click that moved nothing leaves them as they are."""
     before = np.array([handle.point_px for handle in drawn])
     now = (
@@ -54,18 +52,22 @@ def after_drag(
         return edits.place_roi(state, frame, (*point(now[0]), *point(now[1])))
     if role is MarkupRole.BULB:
         return edits.place_bulb(state, frame, point(now[0]))
+    if role is MarkupRole.DIVIDER:
+        return edits.place_divider(state, frame, point(now[0]))
+    if (number := plaque_number(role)) is not None:
+        return edits.set_plaque(state, number, Outline(frame, tuple(map(point, now))))
     # The ROI decides where a curve ends.
     now[:, 0] = now[:, 0].clip(before[0, 0], before[-1, 0])
     moves = [(point(was), point(to)) for was, to in zip(before[moved], now[moved], strict=True)]
-    return edits.pin(state, frame, Interface(role), moves)
+    return edits.pin(state, frame, role, moves)
 
 
-def after_double_click(state: AnalysisState, frame: int, role: MarkupRole, drawn: Shape, node: Node) -> Corrections:
+def after_double_click(state: AnalysisState, frame: int, role: str, drawn: Shape, node: Node) -> Corrections:
     """A double click on a pin removes it."""
     at = node.GetDisplayNode().GetActiveControlPoint()
     if not 0 <= at < len(drawn) or not drawn[at].pinned:
         return state.corrections
-    return edits.unpin(state, frame, Interface(role), drawn[at].point_px)
+    return edits.unpin(state, frame, role, drawn[at].point_px)
 
 
 def point(row: np.ndarray) -> Point:

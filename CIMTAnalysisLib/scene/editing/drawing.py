@@ -1,4 +1,4 @@
-"""Tools that ask for clicks in the slice view: the bulb, the ROI, a tracing, a line of known length."""
+"""Tools that ask for clicks in the slice view: a landmark, the ROI, a tracing, a plaque, a line of known length."""
 
 from collections.abc import Callable
 from enum import StrEnum
@@ -20,6 +20,9 @@ from CIMTAnalysisLib.scene.storage.state import AnalysisState
 
 class Tool(StrEnum):
     BULB = "bulb"
+    DIVIDER = "divider"
+    PLAQUE = "plaque"
+    NO_PLAQUE = "noPlaque"
     ROI = "roi"
     TRACE = "trace"
     LINE = "line"
@@ -27,6 +30,9 @@ class Tool(StrEnum):
 
 _STROKES = {
     Tool.BULB: (MarkupRole.BULB,),
+    Tool.DIVIDER: (MarkupRole.DIVIDER,),
+    Tool.PLAQUE: (MarkupRole.ROI,),
+    Tool.NO_PLAQUE: (MarkupRole.BULB,),
     Tool.ROI: (MarkupRole.ROI,),
     Tool.TRACE: (MarkupRole.LI, MarkupRole.MA),
     Tool.LINE: (MarkupRole.LI,),
@@ -69,11 +75,11 @@ class Drawing:
         node, image = self._nodes[-1], self.image
         if not in_scene(node):
             return False
-        if self.tool is Tool.ROI:
+        if self.role is MarkupRole.ROI:
             placed = node.GetNumberOfDefinedControlPoints() > 0 and min(node.GetSize()[:2]) > 0
             stroke_px = np.reshape(read_box(node, image, self.frame), (2, 2))
         else:
-            placed = node.GetNumberOfDefinedControlPoints() >= (1 if self.tool is Tool.BULB else 2)
+            placed = node.GetNumberOfDefinedControlPoints() >= (1 if node.IsA("vtkMRMLMarkupsFiducialNode") else 2)
             stroke_px = read_points(node, image, self.frame)[: node.GetNumberOfDefinedControlPoints()]
         if placed:
             self.strokes_px.append(tuple(map(point, stroke_px)))
@@ -83,10 +89,15 @@ class Drawing:
         return False
 
     def corrections(self, state: AnalysisState) -> Corrections:
-        """The corrections after a complete bulb, ROI or tracing."""
+        """The corrections after a complete drawing. A new plaque and a line need more than this, and are left out."""
         first = self.strokes_px[0]
-        if self.tool is Tool.BULB:
-            return edits.place_bulb(state, self.frame, first[0])
+        on_point: dict[Tool, Callable[..., Corrections]] = {
+            Tool.BULB: edits.place_bulb,
+            Tool.DIVIDER: edits.place_divider,
+            Tool.NO_PLAQUE: edits.delete_plaque,
+        }
+        if self.tool in on_point:
+            return on_point[self.tool](state, self.frame, first[0])
         if self.tool is Tool.ROI:
             return edits.place_roi(state, self.frame, (*first[0], *first[1]))
         return edits.trace(state, Tracing(self.frame, *self.strokes_px))

@@ -9,7 +9,7 @@ from slicer.i18n import tr as _
 
 from CIMTAnalysisLib.clip import Spacing
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.pipeline import Corrections, FrameSelection, Options, Placement, Result
+from CIMTAnalysisLib.pipeline import Corrections, FrameSelection, Options, Placement, Result, Segment, Wall
 from CIMTAnalysisLib.records import Record, check_format_version
 from CIMTAnalysisLib.scene.clips.header import SourceHeader
 from CIMTAnalysisLib.scene.mrml import Node
@@ -20,6 +20,16 @@ FORMAT_VERSION = 2
 _HEADER_PARAMETER = "origin"
 _TRACKED_PREFIX = "tracked_frame_"
 _DEFAULT_OPTIONS, _NO_CORRECTIONS, _NO_HEADER = Options(), Corrections(), SourceHeader()
+
+
+@dataclass(frozen=True)
+class SiteCorrections(Record):
+    """The corrections of a site, kept while another site of the clip is shown."""
+
+    segment: Segment
+    wall: Wall
+    corrections: Corrections = _NO_CORRECTIONS
+    history: tuple[Corrections, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -41,6 +51,16 @@ class AnalysisState(Record):
     """Why nothing was found, when the run stopped before the last stage."""
     blind: bool = False
     """Whether all values are hidden, as in a blind audit."""
+    other_sites: tuple[SiteCorrections, ...] = ()
+
+    def with_options(self, options: Options) -> "AnalysisState":
+        """Each site has its own corrections. Only the chosen frames and the plaques belong to the whole clip."""
+        left = SiteCorrections(self.options.segment, self.options.wall, self.corrections, self.history)
+        sites = {(site.segment, site.wall): site for site in (*self.other_sites, left)}
+        chosen = sites.pop((options.segment, options.wall), SiteCorrections(options.segment, options.wall))
+        made = replace(chosen.corrections, frames=self.corrections.frames, plaques=self.corrections.plaques)
+        others = tuple(site for site in sites.values() if site.corrections or site.history)
+        return replace(self, options=options, corrections=made, history=chosen.history, other_sites=others)
 
     @property
     def frames(self) -> tuple[int, ...]:
@@ -65,10 +85,12 @@ def write_state(node: Node, state: AnalysisState, stored: AnalysisState | None) 
 def read_state(node: Node) -> AnalysisState:
     try:
         check_format_version(int(node.GetParameter("format_version")), FORMAT_VERSION, _("This scene"), "newer_scene")
-        values = {name: json.loads(node.GetParameter(name)) for name in _parameters(AnalysisState())}
+        # Version 1 has no other sites.
+        names = [name for name in _parameters(AnalysisState()) if name != "other_sites" or node.HasParameter(name)]
+        values = {name: json.loads(node.GetParameter(name)) for name in names}
         if values["result"] is not None:
-            names = (name for name in node.GetParameterNames() if name.startswith(_TRACKED_PREFIX))
-            values["result"]["tracked_frames"] = [json.loads(node.GetParameter(name)) for name in sorted(names)]
+            tracked = (name for name in node.GetParameterNames() if name.startswith(_TRACKED_PREFIX))
+            values["result"]["tracked_frames"] = [json.loads(node.GetParameter(name)) for name in sorted(tracked)]
         return AnalysisState.from_dict(values | {"header": values[_HEADER_PARAMETER]})
     except (ValueError, TypeError) as error:
         raise CimtError(_("The analysis saved with this clip is damaged. Load the clip again."), "damaged") from error

@@ -66,18 +66,19 @@ def world_points(markup):
     return slicer.util.arrayFromMarkupsControlPoints(markup, world=True)
 
 
-def is_ticks(node):
-    return node.GetName().endswith("ruler ticks")
+def _markups(everything):
+    nodes = slicer.util.getNodesByClass("vtkMRMLMarkupsNode")
+    return [node for node in nodes if everything or not any(word in node.GetName() for word in ("ruler", "opposite"))]
 
 
 def markup_count():
-    """Of all markups in the scene but the ruler's ticks, shown or not."""
-    return sum(not is_ticks(node) for node in slicer.util.getNodesByClass("vtkMRMLMarkupsNode"))
+    """How many markups of the measured wall the scene has, shown or not."""
+    return len(_markups(False))
 
 
-def markups_on_show(ticks=False):
-    """The visible markups that have points, by name. The ruler's ticks are left out unless they are asked for."""
-    nodes = [node for node in slicer.util.getNodesByClass("vtkMRMLMarkupsNode") if ticks or not is_ticks(node)]
+def markups_on_show(everything=False):
+    """The visible markups that have points, by name. Only `everything` includes the opposite wall and the ruler."""
+    nodes = _markups(everything)
     return {node.GetName(): node for node in nodes if node.GetDisplayVisibility() and node.GetNumberOfControlPoints()}
 
 
