@@ -4,7 +4,6 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import qt
 import slicer
 from slicer.i18n import tr as _
 from slicer.i18n import translate
@@ -42,7 +41,7 @@ class CIMTAnalysis(ScriptedLoadableModule):
             "After Shin, Tajbakhsh, Hurst, Kendall and Liang, Automating Carotid Intima-Media Thickness Video "
             "Interpretation with Convolutional Neural Networks, CVPR 2016."
         )
-        parent.icon = qt.QIcon(str(startup.ICON))
+        parent.icon = startup.icon()
         slicer.app.connect("startupCompleted()", startup.register)
 
 

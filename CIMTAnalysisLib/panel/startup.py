@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import qt
 import slicer
 from slicer.i18n import tr as _
 
@@ -13,6 +14,10 @@ from CIMTAnalysisLib.scene.packages import missing_packages
 from CIMTAnalysisLib.scene.storage.nodes import lock_markups, state_nodes
 
 ICON = RESOURCES / "Icons" / "CIMTAnalysis.png"
+
+
+def icon() -> Any:
+    return qt.QIcon(str(ICON))
 
 
 def register() -> None:

@@ -110,7 +110,8 @@ class FirstStart(DesktopCheck):
         self.assertAlmostEqual(automatic.imt_mean_mm, 0.65, delta=0.05)
         self.assert_in_view(CORRECTIONS)
         if self.picture:
-            self.assertTrue(ctk.ctkWidgetsUtils.grabWidget(self.window).save(self.picture))
+            above_status_bar = qt.QRect(0, 0, self.window.width, self.window.statusBar().y)
+            self.assertTrue(ctk.ctkWidgetsUtils.grabWidget(self.window).copy(above_status_bar).save(self.picture))
 
         user.press("Right")
         self.assertEqual(analysis.result.frames[0].index, automatic.frames[0].index + 1)
@@ -126,6 +127,10 @@ class FirstStart(DesktopCheck):
         self.assertEqual(analysis.state.corrections.pins, ())
         user.click(ui.resetButton)
         self.assertEqual(analysis.result, automatic)
+
+        ui.wallCombo.currentIndex = 1
+        self.assertEqual((analysis.result.wall, "near wall" in ui.detailsLabel.text), ("near", True))
+        ui.wallCombo.currentIndex = 0
 
         ui.optionsSection.collapsed = False
         user.type_into(ui.systolicEdit, "120")

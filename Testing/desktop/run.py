@@ -24,6 +24,8 @@ def start_slicer(slicer, folder, task, *options):
     report.unlink(missing_ok=True)
     # The caller's Python path would bring another Python's packages into Slicer.
     environment = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "PYTHONHOME")}
+    # Otherwise Slicer lowers its own priority on Linux, and the checks crawl on a busy computer.
+    environment.setdefault("SLICER_BACKGROUND_THREAD_PRIORITY", "0")
     environment["CIMT_DESKTOP_TASK"] = json.dumps({**task, "folder": str(folder)})
     command = [slicer, "--no-splash", "--ignore-slicerrc", "--disable-settings", *options]
     command += ["--python-script", HERE / "in_slicer.py", "--additional-module-paths", HERE.parents[1] / "CIMTAnalysis"]
@@ -31,7 +33,7 @@ def start_slicer(slicer, folder, task, *options):
     if not report.is_file():
         sys.exit(f"Slicer ended before its checks did.\n{done.stdout}{done.stderr}")
     outcome = json.loads(report.read_bytes())
-    print(outcome["text"])
+    print(outcome["text"], flush=True)
     if done.returncode:
         print(f"Slicer quit with status {done.returncode}.\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
     return outcome["passed"] and done.returncode == 0

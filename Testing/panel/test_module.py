@@ -38,7 +38,7 @@ def test_self_test(entry, scene):
     unittest.defaultTestLoader.loadTestsFromModule(entry).run(outcome)
 
     assert outcome.wasSuccessful(), (outcome.errors + outcome.failures)[0][1]
-    assert len(slicer.util.getNodesByClass("vtkMRMLMarkupsCurveNode")) == 2
+    assert len(slicer.util.getNodesByClass("vtkMRMLMarkupsCurveNode")) == 4
 
 
 def test_self_test_from_the_unpacked_archive(tmp_path):
