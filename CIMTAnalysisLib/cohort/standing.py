@@ -51,6 +51,8 @@ class DecisionIndex:
                 self._by_successor[one.content].append(self.decisions[self._order[one.decision]])
 
     def about(self, picture: Fingerprint) -> list[Decision]:
+        if picture.content not in self._by_digest and picture.pixels not in self._by_digest:
+            return []
         found = (*self._by_digest.get(picture.content, ()), *self._by_digest.get(picture.pixels, ()))
         return [decision for decision in found if decision.picture.is_same(picture)]
 

@@ -80,6 +80,8 @@ class Cohort:
         )
         self._entries: list[Entry] = []
         self._rows: dict[str, int] = {}
+        self._clips: list[tuple[Entry, Measurement | None]] = []
+        self._duplicates: set[str] = set()
         self._saved_settings: StudySettings | None = None
         self._manifest_state: object = None
         self._compared: object = None
@@ -107,7 +109,9 @@ class Cohort:
         measurements = self.store.measurements()
         clips = [(entry, measurements.get(plan_name(entry.file, entry.segment, entry.wall))) for entry in self._entries]
         standings = self._standings.of(clips, DecisionIndex(self.decisions(), read_replacements(self.folder)))
-        items, duplicates = {}, _duplicates(clips)
+        if clips != self._clips:
+            self._clips, self._duplicates = clips, _duplicates(clips)
+        items = {}
         for (entry, measurement), standing in zip(clips, standings, strict=True):
             decision, old = standing.decision, self.items.get(entry.name)
             replayed = measurements.get(replay_name(decision, measurement)) if decision and measurement else None
@@ -116,7 +120,7 @@ class Cohort:
                 measurement,
                 standing,
                 replayed if replayed and replayed.was_read else None,
-                entry.name in duplicates,
+                entry.name in self._duplicates,
             )
             # An item that has not changed stays the same object, so that its lines in the tables are not built again.
             is_same = old and parts == (old.entry, old.measurement, old.standing, old.replayed, old.duplicate)

@@ -11,6 +11,8 @@ from CIMTAnalysisLib.cohort.storage.history import ListedClip
 from CIMTAnalysisLib.cohort.storage.names import coded_name, digest
 
 _CHUNK_BYTES = 2**20
+_MAX_COPIES = 8
+"""A UID that more files share is an anonymiser's, and comparing every pair of them would take too long."""
 
 
 @dataclass
@@ -95,7 +97,7 @@ def match(
         instances[clip.identity.instance].append(clip)
     for clip in waiting:
         gone, original = deleted_places.get(coded_name(clip.name)), originals.get(clip.content)
-        if original is None and clip.identity.instance:
+        if original is None and clip.identity.instance and len(instances[clip.identity.instance]) < _MAX_COPIES:
             original = next((one for one in instances[clip.identity.instance] if _is_cut_from(root, clip, one)), None)
         if (
             original
