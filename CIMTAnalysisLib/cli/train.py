@@ -44,8 +44,11 @@ def run(args: Namespace) -> int:
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%X")
     if Path(args.what).is_dir() and Path(args.what).resolve() != args.out.resolve():
         score = fine_tune(Path(args.what), load_models(args.models), args.out, args.steps, args.jobs)
-        print(f"Mean absolute IMT error on {score.pictures} pictures of {score.subjects} held-out subjects:")
-        print(f"  before  {1000 * score.before_mm:.0f} µm\n  after   {1000 * score.after_mm:.0f} µm")
+        print(f"Mean absolute IMT error on {score.pictures} pictures of {len(score.before_mm)} held-out subjects:")
+        print(f"  before  {1000 * score.before_mm.mean():.0f} µm\n  after   {1000 * score.after_mm.mean():.0f} µm")
+        if score.objection:
+            print(f"Keep the model set {args.models}. The one in {args.out} is not recommended: {score.objection}.")
+            return 0
     else:
         recipe, data = read_recipe(args.what), Path(args.data)
         if args.frames_from:

@@ -7,12 +7,12 @@ from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
 
-from CIMTAnalysisLib.clip import read_clip
+import numpy as np
+from scipy.stats import ttest_1samp
+
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.evaluation.cubs import TracedPicture, read_cubs, subject_folds
-from CIMTAnalysisLib.geometry import polyline_distance
-from CIMTAnalysisLib.pipeline import Analyzer, Corrections, Options, Roi
-from CIMTAnalysisLib.pipeline.wall.roi import box_around
+from CIMTAnalysisLib.geometry import Floats
 from CIMTAnalysisLib.stages.default.interfaces import NEAR_WALL_EDGES
 from CIMTAnalysisLib.stages.models import ModelSet, load_models, write_description
 from CIMTAnalysisLib.stages.networks import Stage
@@ -23,6 +23,7 @@ from CIMTAnalysisLib.training.export import copy_network
 from CIMTAnalysisLib.training.loop import fit
 from CIMTAnalysisLib.training.real_examples import traced_picture
 from CIMTAnalysisLib.training.samples import SampleSource, cut_samples
+from CIMTAnalysisLib.training.tracing_checks import check_tracings, measure_traced, traced_imt_mm
 from CIMTAnalysisLib.training.workspace import open_workspace
 
 RATE = 4e-4
@@ -30,16 +31,32 @@ BATCH = {"traced": 4, "simulated": 4}
 """Pairs of strips. Simulated walls stay in every batch, so that the network keeps thicknesses that the folder lacks."""
 TEST_FOLDS = 5
 """One subject in this many is held out for the test."""
+MIN_TEST_SUBJECTS = 5
+MIN_GAIN_MM = 0.005
+"""A smaller gain is not worth a change of model set."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class FineTuningScore:
-    """Mean absolute IMT error on subjects that the training did not see, with the wall's place given."""
+    """Each held-out subject's mean absolute IMT error, with the wall's place given. It is infinite after a refusal."""
 
-    subjects: int
     pictures: int
-    before_mm: float
-    after_mm: float
+    before_mm: Floats
+    after_mm: Floats
+
+    @property
+    def objection(self) -> str | None:
+        """Why the new model set is not recommended, or None if it is."""
+        gain_mm = self.before_mm - self.after_mm
+        if not np.isfinite(gain_mm).all():
+            return "it refuses a held-out picture that the old one measures"
+        if gain_mm.mean() < MIN_GAIN_MM:
+            return f"the error did not fall by {1000 * MIN_GAIN_MM:g} µm or more"
+        if len(gain_mm) < MIN_TEST_SUBJECTS:
+            return f"a test on fewer than {MIN_TEST_SUBJECTS} subjects cannot show a gain; trace more subjects"
+        if ttest_1samp(gain_mm, 0, alternative="greater").pvalue > 0.05:
+            return "the gain differs so much between subjects that it may be chance; trace more subjects"
+        return None
 
 
 def fine_tune(folder: Path, start: ModelSet, out: Path, steps: int, jobs: int | None = None) -> FineTuningScore:
@@ -51,13 +68,20 @@ def fine_tune(folder: Path, start: ModelSet, out: Path, steps: int, jobs: int | 
             f"Fine-tuning needs two subjects or more, one of them new to the model set {start.name}, to test on.",
             "too_few_subjects",
         )
-    held_out = subject_folds(unseen, min(TEST_FOLDS, len(unseen)))[0] if len(unseen) > 1 else unseen
-    test = [picture for picture in pictures if picture.subject in held_out]
-    before_mm = fmean(_error_mm(picture, start) for picture in test)
+    check_tracings(pictures, start)
+    # A small study gives up to half of its subjects to the test, so that the test can show something.
+    folds = np.clip(len(unseen) // MIN_TEST_SUBJECTS, 2, TEST_FOLDS)
+    held_out = subject_folds(unseen, int(folds))[0] if len(unseen) > 1 else unseen
+    before_mm = {picture: _error_mm(picture, start) for picture in pictures if picture.subject in held_out}
+    for picture, error_mm in before_mm.items():
+        if np.isinf(error_mm):
+            raise CimtError(f"{picture.id} cannot be measured. {measure_traced(picture, start).reasons[0]}", "dataset")
     tune_sets(pictures, start, {out: held_out}, steps, jobs)
-    return FineTuningScore(
-        len(held_out), len(test), before_mm, fmean(_error_mm(picture, load_models(out)) for picture in test)
-    )
+    after_mm = {picture: _error_mm(picture, load_models(out)) for picture in before_mm}
+    by_subject = [
+        [fmean(errors[p] for p in errors if p.subject == s) for s in held_out] for errors in (before_mm, after_mm)
+    ]
+    return FineTuningScore(len(before_mm), *np.array(by_subject))
 
 
 def tune_sets(
@@ -91,11 +115,5 @@ def tune_sets(
 
 
 def _error_mm(picture: TracedPicture, models: ModelSet) -> float:
-    """The ROI is given, since a picture that is cropped to its wall shows no artery that could be found."""
-    wall = picture.reference
-    roi = Roi(0, box_around(wall.li_px, wall.ma_px, picture.spacing_mm))
-    analyzer = Analyzer(read_clip(picture.path), Options(picture.spacing_mm, models=str(models.folder)))
-    result = analyzer.run(Corrections(roi=roi))
-    if result.imt_mean_mm is None:
-        raise CimtError(f"{picture.id} cannot be measured. {result.reasons[0]}", "dataset")
-    return abs(result.imt_mean_mm - polyline_distance(wall.li_px * picture.spacing_mm, wall.ma_px * picture.spacing_mm))
+    imt_mm = measure_traced(picture, models).imt_mean_mm
+    return np.inf if imt_mm is None else abs(imt_mm - traced_imt_mm(picture))

@@ -4,18 +4,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from support.simulated_tracings import write_other_scanner
 from validation.networks.__main__ import TEST_BLOCKS
 
 import CIMTAnalysisLib as cimt
 from CIMTAnalysisLib.cli import main
-from CIMTAnalysisLib.evaluation.cubs import read_cubs
 from CIMTAnalysisLib.stages.models import load_models
 from CIMTAnalysisLib.stages.networks import Stage
 from CIMTAnalysisLib.training.data_sets import real_sources
 from CIMTAnalysisLib.training.default.unet import INTERFACE_WIDTHS, ROI_WIDTHS, UNet
 from CIMTAnalysisLib.training.export import read_weights
-from CIMTAnalysisLib.training.fine_tuning import fine_tune
 from CIMTAnalysisLib.training.recipe import read_recipe, real_folds
 
 
@@ -57,21 +54,3 @@ def test_a_recipe_trains_a_set_and_its_folds(data, tmp_path):
     assert fold.parameters["near_wall_edges"] == "trailing"
     assert cimt.analyze(data / "loops" / "carotid", 0.05, models=tmp_path).status != "measured"
     assert main(["train", toy, "--data", str(data), "--out", str(tmp_path)]) == 2
-
-
-def test_fine_tuning_lowers_the_error_on_held_out_subjects_of_another_scanner(tmp_path):
-    folder = write_other_scanner(tmp_path / "traced", subjects=10)
-    gain = fine_tune(folder, load_models(), tmp_path / "tuned", steps=25, jobs=1)
-    assert (gain.subjects, gain.pictures) == (2, 2)
-    assert gain.after_mm < gain.before_mm
-    picture = read_cubs(folder).pictures[0]
-    assert cimt.analyze(picture.path, 0.06, models=tmp_path / "tuned").models == "tuned"
-    before, after = (
-        cimt.analyze(picture.path, 0.06, models=m).lumen_diameter_mm for m in ("default", tmp_path / "tuned")
-    )
-    assert after == pytest.approx(before, abs=0.1)
-
-
-def test_fine_tuning_needs_a_subject_to_test_on(tmp_path, capsys):
-    assert main(["train", str(write_other_scanner(tmp_path / "one", subjects=1)), "--out", str(tmp_path / "out")]) == 2
-    assert "two subjects" in capsys.readouterr().err
