@@ -4,18 +4,18 @@ from pathlib import Path
 
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.evaluation.cubs import read_cubs, subject_folds
-from CIMTAnalysisLib.stages.models import ModelSet, load_models
+from CIMTAnalysisLib.stages.models import load_models
 from CIMTAnalysisLib.training.fine_tuning import tune_sets
 from CIMTAnalysisLib.training.recipe import fold_folders, read_recipe, real_folds, train_recipe
 
 
-def train_folds(folder: Path, folds: int | None, models: ModelSet | str, out: Path) -> Path:
+def train_folds(folder: Path, folds: int | None, models: str, out: Path) -> Path:
     """Write `out/fold-N`, each trained without some of the folder's subjects; None leaves one out.
 
     Subjects that are new to the model set are learnt by fine-tuning. Those that it was trained on cannot be
     unlearnt, so then its whole recipe runs again, with the folder's parent as the data.
     """
-    start = models if isinstance(models, ModelSet) else load_models(models)
+    start = load_models(models)
     pictures = read_cubs(folder).pictures
     subjects = [picture.subject for picture in pictures]
     if set(subjects) & set(start.parameters.get("trained_on", ())):

@@ -4,13 +4,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.evaluation.cubs import read_cubs
+from CIMTAnalysisLib.simulation.ecg import mitbih_records
+from CIMTAnalysisLib.simulation.ecg_clips import Decoy, EcgClip, ecg_clip
 from CIMTAnalysisLib.training.examples import LabelledPicture, read_labels
 from CIMTAnalysisLib.training.real_examples import plaque_picture, traced_picture
 from CIMTAnalysisLib.training.samples import SampleSource
 from CIMTAnalysisLib.training.simulated_examples import simulated_picture
 
+FORMULA_SHARE = 0.15
+"""The share of ECG clips whose trace comes from a formula rather than a record."""
 Recipe = dict[str, Any]
 """The content of a recipe's TOML file."""
 PictureSources = list[SampleSource[LabelledPicture]]
@@ -19,6 +25,27 @@ PictureSources = list[SampleSource[LabelledPicture]]
 def simulated_sources(count: int, seed: int, **options: bool) -> PictureSources:
     """The options are those of `simulated_picture`."""
     return [SampleSource("simulated", str(n), partial(simulated_picture, (seed, n), **options)) for n in range(count)]
+
+
+def ecg_sources(data: Path, count: int, seed: int, **options: Any) -> list[SampleSource[EcgClip]]:
+    """Simulated screens that show the training records of MIT-BIH. The options are those of `_ecg_clip`."""
+    records = [(data / "mitbih", record) for record in mitbih_records(data_set_folder(data, "mitbih"), held_out=False)]
+    return [SampleSource("simulated", str(n), partial(_ecg_clip, (seed, n), records, **options)) for n in range(count)]
+
+
+def _ecg_clip(
+    seed: tuple[int, int],
+    records: list[tuple[Path, str]],
+    styles: list[str],
+    rows: int,
+    decoys: float,
+    chest_leads: float = 0,
+) -> EcgClip:
+    """`decoys` is the share of clips without a live ECG, and `chest_leads` the share that show the second lead."""
+    rng = np.random.default_rng(seed)
+    decoy = Decoy(rng.choice(list(map(str, Decoy)))) if rng.random() < decoys else None
+    record = None if rng.random() < FORMULA_SHARE else records[rng.integers(len(records))]
+    return ecg_clip(rng, str(rng.choice(styles)), record, rows, decoy, int(rng.random() < chest_leads))
 
 
 def cyprus_sources(data: Path) -> PictureSources:

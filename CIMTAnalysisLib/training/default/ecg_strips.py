@@ -1,40 +1,21 @@
 """Labelled strips for the frames network, cut from simulated clips by the stage's own preprocessing."""
 
-from collections.abc import Sequence
-from pathlib import Path
-
 import numpy as np
 from numpy.typing import NDArray
 
 from CIMTAnalysisLib.clip import Picture
-from CIMTAnalysisLib.simulation.ecg_clips import Decoy, EcgClip, ecg_clip
-from CIMTAnalysisLib.simulation.ecg_overlay import STYLES, Motion, present_px
+from CIMTAnalysisLib.simulation.ecg_clips import EcgClip
+from CIMTAnalysisLib.simulation.ecg_overlay import Motion, present_px
 from CIMTAnalysisLib.stages.frames.ecg.cursor import read_cursor
 from CIMTAnalysisLib.stages.frames.ecg.r_peaks import strips
 from CIMTAnalysisLib.stages.frames.ecg.search import Mover
 from CIMTAnalysisLib.stages.frames.ecg.strip import REACH_PX, TracePath, lay_out
 from CIMTAnalysisLib.training.samples import Samples, make_samples
 
-_ROWS = 2 * REACH_PX + 16
-_DECOY_SHARE = 0.2
-_FORMULA_SHARE = 0.15
-# The second lead adds shapes, though in some records its beats are barely visible.
-_CHEST_LEAD_SHARE = 0.15
+ECG_ROWS = 2 * REACH_PX + 16
 # About as far as the beat labels stray from the peak of a wide complex.
 _PEAK_SIGMA_S = 0.022
 _MIN_SIGMA_PX = 2.5
-
-
-def random_ecg_clip(
-    folder: Path, records: Sequence[str], left_out_styles: Sequence[str], seed: tuple[int, int]
-) -> EcgClip | None:
-    rng = np.random.default_rng(seed)
-    name = str(rng.choice(list(STYLES)))
-    if name in left_out_styles:
-        return None
-    decoy = list(Decoy)[rng.integers(len(Decoy))] if rng.random() < _DECOY_SHARE else None
-    record = None if rng.random() < _FORMULA_SHARE else (folder, str(rng.choice(records)))
-    return ecg_clip(rng, name, record, _ROWS, decoy, int(rng.random() < _CHEST_LEAD_SHARE))
 
 
 def ecg_samples(made: EcgClip, rng: np.random.Generator) -> list[Samples]:
@@ -58,7 +39,7 @@ def ecg_samples(made: EcgClip, rng: np.random.Generator) -> list[Samples]:
 def _false_lead(made: EcgClip, rng: np.random.Generator) -> Samples:
     """A frozen trace, read as if moving tissue were its marker. This mistake is costly, and too rare to wait for."""
     frames = list(made.clip.frames)
-    row_px = np.clip(_ROWS * made.style.box[3] + rng.uniform(-90, 40), 0, _ROWS - 16)
+    row_px = np.clip(ECG_ROWS * made.style.box[3] + rng.uniform(-90, 40), 0, ECG_ROWS - 16)
     reading = read_cursor(frames, Mover(int(row_px), rng.uniform(1, 12)))
     return _no_ecg(reading, lay_out(frames, reading))
 
@@ -73,7 +54,7 @@ def _label(made: EcgClip, reading: TracePath, strip: Picture) -> Samples | None:
     same_motion = (np.ptp(reading.present_px) == 0) == (style.motion is Motion.SCROLL)
     if not same_motion or (style.motion is not Motion.SCROLL and np.percentile(np.abs(errors_px), 10) > 45):
         return _no_ecg(reading, strip)
-    if is_near.mean() < 0.95 or np.abs(np.multiply(style.box[1::2], _ROWS) - reading.row_px).max() > REACH_PX + 8:
+    if is_near.mean() < 0.95 or np.abs(np.multiply(style.box[1::2], ECG_ROWS) - reading.row_px).max() > REACH_PX + 8:
         return None
     # The label goes where the peak is drawn, whatever the reading's own error.
     drawn = made.r_moments - np.interp(made.r_moments, np.flatnonzero(is_near), errors_px[is_near]) / speed_px

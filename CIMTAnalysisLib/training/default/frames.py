@@ -11,6 +11,7 @@ from CIMTAnalysisLib.stages.frames.ecg.strip import REACH_PX, VIEW_COUNT, networ
 from CIMTAnalysisLib.stages.networks import Stage
 from CIMTAnalysisLib.training.default.optimisers import make_optimisers
 from CIMTAnalysisLib.training.default.schedule import learning_rates
+from CIMTAnalysisLib.training.default.unet import conv_layer
 from CIMTAnalysisLib.training.loop import TrainingPlan
 from CIMTAnalysisLib.training.samples import SamplePool, Samples
 
@@ -37,14 +38,15 @@ class FramesNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.fold = nn.Sequential(
-            _layer(VIEW_COUNT, 16, 5, stride=(2, OUTPUT_STEP_PX), padding=2),
-            _layer(16, 24, 3, stride=(2, 1), padding=1),
-            _layer(24, 32, 3, stride=(2, 1), padding=1),
-            _layer(32, _WIDTH, 3, stride=(2, 1), padding=1),
-            _layer(_WIDTH, _WIDTH, (REACH_PX // 16, 1)),
+            conv_layer(VIEW_COUNT, 16, 5, stride=(2, OUTPUT_STEP_PX), padding=2),
+            conv_layer(16, 24, stride=(2, 1)),
+            conv_layer(24, 32, stride=(2, 1)),
+            conv_layer(32, _WIDTH, stride=(2, 1)),
+            conv_layer(_WIDTH, _WIDTH, (REACH_PX // 16, 1), padding=0),
         )
         self.compare = nn.ModuleList(
-            _layer(_WIDTH, _WIDTH, (1, 3), dilation=(1, step), padding=(0, step)) for step in (2, 4, 8, 16, 32, 12, 1)
+            conv_layer(_WIDTH, _WIDTH, (1, 3), dilation=(1, step), padding=(0, step))
+            for step in (2, 4, 8, 16, 32, 12, 1)
         )
         self.answer = nn.Conv2d(_WIDTH, 2, 1)
 
@@ -96,8 +98,3 @@ class _Crops:
         strips = (strips * (shown * (0.4 + gain[:, None]))[..., None]).clamp(max=255)
         labels = self.labels[along] * inside[..., None]
         return network_input(strips.permute(0, 3, 1, 2)), labels[:, ::OUTPUT_STEP_PX].permute(0, 2, 1)
-
-
-def _layer(inputs: int, outputs: int, kernel: int | tuple[int, int], **shape: int | tuple[int, int]) -> nn.Module:
-    convolution = nn.Conv2d(inputs, outputs, kernel, bias=False, **shape)  # type: ignore[arg-type]
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())

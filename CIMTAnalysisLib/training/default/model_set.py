@@ -6,12 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from CIMTAnalysisLib.simulation.ecg import mitbih_records
+from CIMTAnalysisLib.simulation.ecg_overlay import STYLES
 from CIMTAnalysisLib.stages.default.interfaces import NEAR_WALL_EDGES
 from CIMTAnalysisLib.stages.models import load_models, write_description
 from CIMTAnalysisLib.stages.networks import Stage
-from CIMTAnalysisLib.training.data_sets import PictureSources, Recipe, data_set_folder, real_sources, simulated_sources
-from CIMTAnalysisLib.training.default.ecg_strips import ecg_samples, random_ecg_clip
+from CIMTAnalysisLib.training.data_sets import PictureSources, Recipe, ecg_sources, real_sources, simulated_sources
+from CIMTAnalysisLib.training.default.ecg_strips import ECG_ROWS, ecg_samples
 from CIMTAnalysisLib.training.default.frames import FramesRecipe, frames_plan
 from CIMTAnalysisLib.training.default.interfaces import interface_plan, interface_samples
 from CIMTAnalysisLib.training.default.roi import roi_plan, roi_samples
@@ -19,7 +19,7 @@ from CIMTAnalysisLib.training.default.schedule import Schedule
 from CIMTAnalysisLib.training.default.self_teaching import self_taught
 from CIMTAnalysisLib.training.examples import LabelledPicture
 from CIMTAnalysisLib.training.loop import fit
-from CIMTAnalysisLib.training.samples import SampleSource, cut_samples
+from CIMTAnalysisLib.training.samples import cut_samples
 from CIMTAnalysisLib.training.workspace import TrainingWorkspace
 
 _PLANS = {Stage.ROI: roi_plan, Stage.INTERFACES: interface_plan}
@@ -36,9 +36,10 @@ def parameters(recipe: Recipe) -> dict[str, Any]:
 
 
 def train_frames(recipe: Recipe, data: Path, out: Path, workspace: TrainingWorkspace) -> None:
-    frames, seed, folder = FramesRecipe(**recipe["frames"]), recipe["seed"], data_set_folder(data, "mitbih")
-    draw = partial(random_ecg_clip, folder, mitbih_records(folder, held_out=False), frames.left_out_styles)
-    sources = [SampleSource("simulated", str(n), partial(draw, (seed, n))) for n in range(frames.clips)]
+    frames, seed = FramesRecipe(**recipe["frames"]), recipe["seed"]
+    styles = [name for name in STYLES if name not in frames.left_out_styles]
+    # The second lead adds shapes, though in some records its beats are barely visible.
+    sources = ecg_sources(data, frames.clips, seed, styles=styles, rows=ECG_ROWS, decoys=0.2, chest_leads=0.15)
     pool = cut_samples(workspace, "frames", sources, ecg_samples, 1, seed)
     fit(partial(frames_plan, frames, pool), out, workspace.folder / "frames.checkpoint", seed)
 
@@ -65,11 +66,8 @@ def train_walls(recipe: Recipe, data: Path, sets: Mapping[Path, Collection[str]]
         )
 
     for stage in _PLANS:
-        cut(
-            stage,
-            "simulated",
-            simulated_sources(samples["simulated_pictures"], seed, close_up=stage is Stage.INTERFACES),
-        )
+        close_up = stage is Stage.INTERFACES
+        cut(stage, "simulated", simulated_sources(samples["simulated_pictures"], seed, close_up=close_up))
     fit_all("simulated", {teacher: ()}, None)
     write_description(teacher, teacher.name, "default", parameters(recipe))
     for name, sources in real_sources(recipe, data).items():

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import nn
@@ -26,8 +27,8 @@ INTERFACE_WIDTHS = (16, 32, 48, 64, 64)
 """Fine-tuning loads the weights of earlier releases, so the interface network must keep its shape."""
 
 
-def _conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
-    convolution = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - stride) // 2, bias=False)
+def conv_layer(inputs: int, outputs: int, kernel: int | tuple[int, int] = 3, **shape: Any) -> nn.Sequential:
+    convolution = nn.Conv2d(inputs, outputs, kernel, bias=False, **{"padding": 1} | shape)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
@@ -36,10 +37,14 @@ class UNet(nn.Module):
 
     def __init__(self, widths: Sequence[int], outputs: int, stride: int = 1) -> None:
         super().__init__()
-        self.stem = _conv(1, widths[0], 4 + stride, stride)
-        self.down = nn.ModuleList(nn.Sequential(nn.MaxPool2d(2), _conv(a, b), _conv(b, b)) for a, b in pairwise(widths))
-        self.up = nn.ModuleList(nn.Sequential(_conv(b, a, 1), nn.Upsample(scale_factor=2)) for a, b in pairwise(widths))
-        self.merge = nn.ModuleList(_conv(width, width) for width in widths[:-1])
+        self.stem = conv_layer(1, widths[0], 4 + stride, stride=stride, padding=2)
+        self.down = nn.ModuleList(
+            nn.Sequential(nn.MaxPool2d(2), conv_layer(a, b), conv_layer(b, b)) for a, b in pairwise(widths)
+        )
+        self.up = nn.ModuleList(
+            nn.Sequential(conv_layer(b, a, 1, padding=0), nn.Upsample(scale_factor=2)) for a, b in pairwise(widths)
+        )
+        self.merge = nn.ModuleList(conv_layer(width, width) for width in widths[:-1])
         self.head = nn.Conv2d(widths[0], outputs, 3, padding=1)
 
     def forward(self, pictures: torch.Tensor) -> torch.Tensor:

@@ -6,14 +6,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from CIMTAnalysisLib.simulation.ecg import mitbih_records
+from CIMTAnalysisLib.simulation.ecg_overlay import STYLES
 from CIMTAnalysisLib.stages.networks import Stage
 from CIMTAnalysisLib.stages.shin2016.settings import Settings
-from CIMTAnalysisLib.training.data_sets import Recipe, data_set_folder, real_sources, simulated_sources
+from CIMTAnalysisLib.training.data_sets import Recipe, ecg_sources, real_sources, simulated_sources
 from CIMTAnalysisLib.training.loop import fit
-from CIMTAnalysisLib.training.samples import SamplePool, SampleSource, cut_samples
+from CIMTAnalysisLib.training.samples import SamplePool, cut_samples
 from CIMTAnalysisLib.training.shin2016.descent import PatchSchedule, patch_plan
-from CIMTAnalysisLib.training.shin2016.patches import interface_patches, random_ecg_clip, roi_patches, wavelet_patches
+from CIMTAnalysisLib.training.shin2016.patches import BLACK_CURSORS, interface_patches, roi_patches, wavelet_patches
 from CIMTAnalysisLib.training.workspace import TrainingWorkspace
 
 
@@ -24,9 +24,10 @@ def parameters(recipe: Recipe) -> dict[str, Any]:
 
 
 def train_frames(recipe: Recipe, data: Path, out: Path, workspace: TrainingWorkspace) -> None:
-    seed, folder = recipe["seed"], data_set_folder(data, "mitbih")
-    draw = partial(random_ecg_clip, folder, mitbih_records(folder, held_out=False), seed)
-    sources = [SampleSource("simulated", str(n), partial(draw, n)) for n in range(recipe["samples"]["ecg_clips"])]
+    # Five clips in six have a black cursor or gap, and a gap is half as common as each of the other two.
+    others = [name for name in STYLES if name not in BLACK_CURSORS]
+    seed, styles = recipe["seed"], others + [*BLACK_CURSORS, *BLACK_CURSORS[:2]] * len(others)
+    sources = ecg_sources(data, recipe["samples"]["ecg_clips"], seed, styles=styles, rows=160, decoys=1 / 12)
     cut = partial(wavelet_patches, binarisation=Settings(**recipe["settings"]).binarisation)
     _fit(recipe, {Stage.FRAMES: [cut_samples(workspace, "frames", sources, cut, 1, seed)]}, {out: ()}, workspace)
 

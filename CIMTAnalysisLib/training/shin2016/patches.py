@@ -1,8 +1,6 @@
 """Where each stage's training patches are cut, with the stages' own preprocessing."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -10,8 +8,8 @@ from numpy.typing import NDArray
 
 from CIMTAnalysisLib.clip import Picture, Region
 from CIMTAnalysisLib.geometry import Floats
-from CIMTAnalysisLib.simulation.ecg_clips import Decoy, EcgClip, ecg_clip
-from CIMTAnalysisLib.simulation.ecg_overlay import STYLES, present_px
+from CIMTAnalysisLib.simulation.ecg_clips import EcgClip
+from CIMTAnalysisLib.simulation.ecg_overlay import present_px
 from CIMTAnalysisLib.stages.interfaces.strip import Wall
 from CIMTAnalysisLib.stages.shin2016 import interfaces, roi
 from CIMTAnalysisLib.stages.shin2016.wavelets import ACCUMULATED, MAX_SHIFT_PX, binarised, cursor_differences
@@ -32,16 +30,6 @@ ROI_FROM_BULB_MM = (5.0, 15.0)
 FAR_ENOUGH_MM = 1.5
 UNLABELLED_MARGIN_MM = 5.0
 _BLACK_GREY = 12
-_ECG_ROWS = 160
-
-
-def random_ecg_clip(folder: Path, records: Sequence[str], seed: int, number: int) -> EcgClip:
-    """One clip in six has a cursor that is not black, and one in twelve is a decoy."""
-    rng = np.random.default_rng([seed, number, 2016])
-    record, others = str(rng.choice(records)), [name for name in STYLES if name not in BLACK_CURSORS]
-    name = str(rng.choice(others if number % 6 == 2 else (*BLACK_CURSORS, *BLACK_CURSORS[:2])))
-    decoy = Decoy(rng.choice(list(map(str, Decoy)))) if number % 12 == 3 else None
-    return ecg_clip(rng, name, (folder, record) if rng.random() < 0.85 else None, _ECG_ROWS, decoy)
 
 
 def wavelet_patches(clip: EcgClip, rng: np.random.Generator, binarisation: float | str) -> list[Samples]:
