@@ -1,1 +1,1 @@
-"""Scores of the ROI and interface networks alone, without the pipeline's choice of an ROI or its status."""
+"""Scores of a model set's ROI and interface networks, on pictures that they never saw."""

@@ -31,20 +31,20 @@ def score_picture(example, models):
             error_mm = abs(artery.bulb_x_px - example.bulb_px[0, 0]) * spacing_mm[0]
         yield "bulbs", {"labelled_side": example.bulb_side, "side": side, "error_mm": error_mm}
     if len(maps) == len(Channel):
-        yield "plaque", plaque_row(example, find_outlines(overview, maps, artery, 0) if artery else [])
+        outlines = find_outlines(overview, maps, artery, 0) if artery else []
+        row = plaque_row(example, [outline.outline_px for outline in outlines if outline.core_mm >= MIN_CORE_MM])
+        yield "plaque", row | {"core_mm": max((outline.core_mm for outline in outlines), default=0)}
         for row in segment_rows(example, artery, artery and find_bulb_end(overview, maps, artery)):
             yield "segments", row
 
 
-def plaque_row(example, outlines):
+def plaque_row(example, outlines_px):
     mask, found = example.plaque > 0, np.zeros(example.plaque.shape, bool)
-    for outline in outlines:
-        if outline.core_mm >= MIN_CORE_MM:
-            found |= polygon2mask(mask.shape, outline.outline_px[:, ::-1])
+    for outline_px in outlines_px:
+        found |= polygon2mask(mask.shape, outline_px[:, ::-1])
     x_px = np.arange(mask.shape[1], dtype=float)
     return {
         "mask_mm": max(mask_edges(example, wall, x_px)[1].max() for wall in Wall),
-        "core_mm": max((outline.core_mm for outline in outlines), default=0),
         "reported": found.any(),
         "found": (found & mask).any(),
         "dice": 2 * (found & mask).sum() / max(found.sum() + mask.sum(), 1),
@@ -106,19 +106,27 @@ def found_segments(artery, end):
     return segments
 
 
+def segments_in_view(example):
+    segments = labelled_segments(example, np.arange(example.picture.shape[1], dtype=float))
+    return [
+        (name, columns) for name, columns in segments.items() if columns.sum() * example.spacing_mm[0] >= IN_VIEW_MM
+    ]
+
+
+def is_in_segment(example, labelled, roi_px):
+    """An ROI is right if its middle lies in the labelled columns, and on the labelled far wall."""
+    if not len(roi_px):
+        return False
+    x_px, y_px = roi_px[len(roi_px) // 2]
+    return (
+        labelled[round(x_px)] and abs(y_px - np.interp(x_px, *example.far_px.T)) * example.spacing_mm[1] < SAME_WALL_MM
+    )
+
+
 def segment_rows(example, artery, end):
-    """An ROI is right if its middle lies in the labelled segment, and on the labelled far wall."""
-    columns = np.arange(example.picture.shape[1], dtype=float)
-    for segment, labelled in labelled_segments(example, columns).items():
-        if labelled.sum() * example.spacing_mm[0] < IN_VIEW_MM:
-            continue
+    for segment, labelled in segments_in_view(example):
         roi_px = artery.far_px[found_segments(artery, end)[segment]] if artery else []
-        is_right = False
-        if len(roi_px):
-            x_px, y_px = roi_px[len(roi_px) // 2]
-            off_mm = abs(y_px - np.interp(x_px, *example.far_px.T)) * example.spacing_mm[1]
-            is_right = labelled[round(x_px)] and off_mm < SAME_WALL_MM
-        yield {"segment": segment, "placed": len(roi_px) > 0, "right": is_right}
+        yield {"segment": segment, "placed": len(roi_px) > 0, "right": is_in_segment(example, labelled, roi_px)}
     is_seen = bool(end and end.divider_y_px)
     if example.divider_px is not None:
         off_px = np.subtract((end.x_px, end.divider_y_px), example.divider_px[0]) if is_seen else np.inf

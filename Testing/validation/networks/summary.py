@@ -51,6 +51,11 @@ def segments(rows):
         yield f"{segment}: right in {share(right)}; wrongly placed in {share(placed > right)}"
 
 
+def pipeline_segments(rows):
+    yield from segments(rows)
+    yield f"`measured` in a wrong place: {share([not r['right'] for r in rows if r['status'] == 'measured'])}"
+
+
 def bulbs(rows):
     has_bulb = column(rows, "labelled_side") != 0
     yield f"origin within 3 mm in {share(column(rows, 'error_mm')[has_bulb] <= 3)}"
@@ -98,4 +103,6 @@ SUMMARIES = {
     "simulated_looks": looks,
     "real_looks": looks,
     "widening": widening,
+    "pipeline_plaque": plaque,
+    "pipeline_segments": pipeline_segments,
 }
