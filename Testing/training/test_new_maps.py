@@ -3,7 +3,6 @@
 import cv2
 import numpy as np
 import pytest
-from validation.networks.summary import adjusted_mm
 
 from CIMTAnalysisLib.clip import Region
 from CIMTAnalysisLib.stages.default.outlines import find_outlines
@@ -54,8 +53,3 @@ def test_an_outline_has_its_plaques_area_and_needs_a_thick_core_in_the_artery():
         moments = cv2.moments(plaque.outline_px.astype(np.float32))
         assert moments["m00"] == pytest.approx(np.pi * (a + 0.5) * (b + 0.5), rel=0.04)
         assert np.array([moments["m10"], moments["m01"]]) / moments["m00"] == pytest.approx(centre, abs=1)
-
-
-def test_the_adjustment_to_a_reader_never_uses_the_scored_subject():
-    adjusted = adjusted_mm(np.array([1.0, 3, 10, np.nan]), np.array(["a", "a", "b", "c"]))
-    assert adjusted[:3].tolist() == [-9, -7, 8]

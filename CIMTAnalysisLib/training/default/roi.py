@@ -33,6 +33,8 @@ TIP_MM = 1.0
 """The standard deviation of the spot on the flow divider's tip."""
 NO_PLAQUE_MM, SURE_PLAQUE_MM = 1.05, 1.4
 """The masks also outline evenly thickened wall. Between these two heights it is not known which of the two it is."""
+MIN_OUTLINE_PX = 10
+"""A smaller mask, in pixels of the maps, is a scrap that a crop has left."""
 SIMULATED_OUTLINE_WEIGHT = 0.3
 """Simulated plaque is less lifelike than simulated walls are, so the real masks count for more."""
 
@@ -57,11 +59,14 @@ _DEPTHS = [RoiLabel.FAR, RoiLabel.NEAR, RoiLabel.DIVIDER]
 
 
 def roi_samples(original: LabelledPicture, rng: np.random.Generator) -> list[Samples]:
-    """Two fields of view from one new version of a picture."""
+    """Two fields of view from one new version of a picture, or three if it shows real plaque."""
     if original.far_px is not None and original.near_px is None:
         return []
-    example = another_look(reshaped(replace(original, walls={}), rng, elastic_mm=0.5), rng)
-    return [roi_sample(example, with_marks(example, rng), rng) for _ in range(2)]
+    example = reshaped(replace(original, walls={}), rng, elastic_mm=0.5)
+    # Many looks hide a faint plaque, so some versions keep their own.
+    example = another_look(example, rng) if rng.random() < 0.7 else example
+    has_real_plaque = not original.is_simulated and original.plaque is not None and original.plaque.any()
+    return [roi_sample(example, with_marks(example, rng), rng) for _ in range(3 if has_real_plaque else 2)]
 
 
 def roi_sample(example: LabelledPicture, marked: Picture, rng: np.random.Generator) -> Samples:
@@ -107,13 +112,13 @@ def roi_loss(logits: torch.Tensor, labels: torch.Tensor, plaque: torch.Tensor) -
         Channel.NEAR_WALL: (artery * ridge(near, RIDGE_MM), 4.0 * known),
         Channel.BULB: (bulb, 2.0 * vessel),
         Channel.INVERTED: (inverted, 0.5 * vessel),
-        Channel.PLAQUE: (plaque * (height_mm > SURE_PLAQUE_MM), 4.0 * vessel * is_decided * mask_weight),
+        Channel.PLAQUE: (plaque * (height_mm > SURE_PLAQUE_MM), 6.0 * vessel * is_decided * mask_weight),
         Channel.ICA: (ica, 1.5 * vessel),
         Channel.DIVIDER: (near_tip * ridge(tip_row, TIP_MM), torch.tensor(8.0)),
-        Channel.OUTLINE: (plaque, 4.0 * mask_weight),
+        Channel.OUTLINE: (plaque, 3.0 * mask_weight),
     }
     loss = sum(_cross_entropy(logits[:, channel], *term) for channel, term in terms.items())
-    return loss + 0.15 * _dice_loss(logits[:, Channel.OUTLINE].sigmoid(), plaque, mask_weight)
+    return loss + 0.5 * _dice_loss(logits[:, Channel.OUTLINE].sigmoid(), plaque, mask_weight)
 
 
 roi_plan = partial(unet_plan, Stage.ROI, roi_network, network_input, roi_loss)
@@ -124,10 +129,10 @@ def _cross_entropy(logits: torch.Tensor, target: torch.Tensor, weight: torch.Ten
 
 
 def _dice_loss(found: torch.Tensor, plaque: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
-    """Each picture's outline counts the same, however small it is. The constant is in pixels and serves empty masks."""
-    found = found * (weight > 0)
-    dice = (2 * (found * plaque).sum((1, 2)) + 20) / ((found**2 + plaque**2).sum((1, 2)) + 20)
-    return ((1 - dice) * weight.amax((1, 2))).mean()
+    """Each picture with a plaque counts the same. One without does not count, as it would make the outlines timid."""
+    area = plaque.sum((1, 2))
+    dice = 2 * (found * plaque).sum((1, 2)) / ((found * (weight > 0)).sum((1, 2)) + area + 1)
+    return ((1 - dice) * weight.amax((1, 2)) * (area > MIN_OUTLINE_PX)).mean()
 
 
 def _labels(example: LabelledPicture, overview: Overview, shown: Region) -> Floats:
