@@ -8,6 +8,7 @@ import CIMTAnalysisLib as cimt
 from CIMTAnalysisLib.cli import main
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.evaluation.cubs import read_cubs
+from CIMTAnalysisLib.simulation import simulate_clip
 from CIMTAnalysisLib.stages.models import load_models
 from CIMTAnalysisLib.training import fine_tuning
 from CIMTAnalysisLib.training.fine_tuning import FineTuningScore, fine_tune
@@ -26,9 +27,8 @@ def test_fine_tuning_lowers_the_error_on_held_out_subjects_of_another_scanner(tm
     assert gain.after_mm.mean() < gain.before_mm.mean()
     picture = read_cubs(folder).pictures[0]
     assert cimt.analyze(picture.path, 0.06, models=tmp_path / "tuned").models == "tuned"
-    before, after = (
-        cimt.analyze(picture.path, 0.06, models=m).lumen_diameter_mm for m in ("default", tmp_path / "tuned")
-    )
+    ordinary = simulate_clip(1, 1, (500, 420), bulb_side=0).clip
+    before, after = (cimt.analyze(ordinary, models=m).lumen_diameter_mm for m in ("default", tmp_path / "tuned"))
     assert after == pytest.approx(before, abs=0.1)
 
 
