@@ -1,6 +1,6 @@
 """R-peaks on simulated clips of the held-out MIT-BIH records, and on decoys that show no live ECG.
 
-CIMT_DATA=DATA python Testing/validation/ecg.py [--count 270] [--decoys 70] [--seed 404]
+CIMT_DATA=DATA python Testing/validation/ecg.py [--count 270] [--decoys 70] [--seed 505]
 """
 
 import argparse
@@ -36,7 +36,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=270)
     parser.add_argument("--decoys", type=int, default=70)
-    parser.add_argument("--seed", type=int, default=404)
+    parser.add_argument("--seed", type=int, default=505)
     arguments, folder = parser.parse_args(), Path(os.environ["CIMT_DATA"]) / "mitbih"
     rows = {name: Counter() for name in [*STYLES, "all"]}
     for made in ecg_test_clips(folder, arguments.count, arguments.seed):

@@ -8,7 +8,7 @@ import numpy as np
 
 from CIMTAnalysisLib.clip import Picture
 from CIMTAnalysisLib.clip.grey import gather_grey
-from CIMTAnalysisLib.stages.frames.ecg.search import find_movers, rows_around
+from CIMTAnalysisLib.stages.frames.ecg.search import find_movers, middle, rows_around
 
 _TINT = 0.15
 """In tissue with a tinted grey map, the colour channels differ by up to this share of the darkest one."""
@@ -38,7 +38,8 @@ def coloured_band(
     width_shares = cv2.dilate(cv2.morphologyEx(lines, cv2.MORPH_TOPHAT, _STRAIGHT_KERNEL), _TRACE_KERNEL).mean(axis=1)
     if width_shares.max() < _MIN_WIDTH_SHARE:
         return None
-    rows = rows_around(int(width_shares.argmax()), round(_REACH_SHARE * len(lines)))
+    near = rows_around(int(width_shares.argmax()), len(_TRACE_KERNEL))
+    rows = rows_around(near.start + middle(width_shares[near]), round(_REACH_SHARE * len(lines)))
 
     def band(index: int) -> Picture:
         # A quarter of the grey is kept, since the marker may be white.

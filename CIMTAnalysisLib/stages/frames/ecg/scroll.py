@@ -29,8 +29,8 @@ def read_scroll(frames: Frames, mover: Mover) -> TracePath:
     shift_px = max(shifts, key=lambda shift: _match(evidence, lag, shift), default=1)
     speed_px = shift_px / lag
 
-    arrived = evidence[lag:, :, :-shift_px]
-    carried = np.minimum(evidence[:-lag, :, shift_px:], arrived)
+    departed, arrived = evidence[:-lag, :, shift_px:], evidence[lag:, :, :-shift_px]
+    carried = np.minimum(departed, arrived)
     parts = carried, np.minimum(evidence[:-lag], evidence[lag:]), evidence[lag:]
     moved, stayed, everything = (part.sum(axis=(0, 2), dtype=float) for part in parts)
     # Each band counts by how much more moves in it than stays.
@@ -38,8 +38,10 @@ def read_scroll(frames: Frames, mover: Mover) -> TracePath:
     is_supported = weights @ moved > max(_MIN_MOVED_RATIO * weights @ stayed, _MIN_MOVED_SHARE * weights @ everything)
     row_px = rows_around(mover.row_px, REACH_PX).start + middle(np.repeat(weights, BAND_PX))
     # The trace ends at the last column that strokes come from. What arrives from beyond it was not on the screen yet.
-    seen, due = (weights @ part.sum(axis=0, dtype=np.int32) for part in (carried, arrived))
-    end_px = shift_px + float(np.cumsum(seen - _FAINTEST_SHARE * due).argmax())
+    # Pairing each frame with the wrong partner shows what tissue gives by chance.
+    mispaired = np.minimum(np.roll(departed, 3, axis=0), arrived)
+    seen, by_chance, due = (weights @ part.sum(axis=0, dtype=np.int32) for part in (carried, mispaired, arrived))
+    end_px = shift_px + float(np.cumsum(seen - by_chance - _FAINTEST_SHARE * due).argmax())
 
     moments = np.arange(-CONTEXT_PX, speed_px * (len(frames) - 1) + CONTEXT_PX) / speed_px
     views = np.minimum(np.ceil(np.maximum(moments, 0)).astype(int) + _LAGS, len(frames) - 1)

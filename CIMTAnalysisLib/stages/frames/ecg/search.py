@@ -23,7 +23,7 @@ _RUN_FRAMES, _RUN_COUNT = 8, 6
 """A few short runs of frames are searched, so that the time does not grow with the clip's length."""
 _CELL_PX = 2
 """To save time, the search pools this many columns."""
-_SPEEDS_PX = np.linspace(np.sqrt(0.6), np.sqrt(55), 78) ** 2
+_SPEEDS_PX = np.concatenate([np.arange(0.6, 6, 0.3), np.arange(6, 30, 0.7), np.arange(30, 56)])
 """From a small trace at a high frame rate to a wide one at 8 frames per beat, in steps that follow a thin line."""
 _MIN_STEADINESS = 0.12
 """A share of full evidence. Following anything weaker only costs time."""
