@@ -4,7 +4,7 @@ import pytest
 from support.wrong_scales import zoomed
 
 from CIMTAnalysisLib.clip import read_clip
-from CIMTAnalysisLib.simulation import simulate_clip
+from CIMTAnalysisLib.simulation import sample_clip, simulate_clip
 from CIMTAnalysisLib.stages.screen.cuts import NO_SHOT, label_shots
 
 WINDOW = np.s_[28:348, 48:446]
@@ -44,6 +44,12 @@ def test_a_change_of_zoom_divides_the_loop_where_it_happens(frames, seed):
 )
 def test_the_same_picture_stays_one_shot(frames, change):
     assert len(shots(changed_from(frames, 31, change))) == 1
+
+
+def test_a_wall_that_shifts_by_half_a_pixel_above_a_running_ecg_is_no_zoom():
+    clip = sample_clip().clip
+    for channel in range(3):
+        assert len(shots(np.array([clip.colour(index)[..., channel] for index in range(clip.frame_count)]))) == 1
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 1), (2, 1, 1), (7, 3, 500), (7, 500, 3), (40, 64, 64)])

@@ -30,8 +30,8 @@ ZOOMS = (0.94, 0.97, 1.03, 1.06)
 """The small changes of scale that are tried. After a larger change, the pictures match at none of them."""
 MIN_MATCH, MIN_HALF_MATCH = 0.55, 0.88
 """The same picture has the first correlation as a whole or, during a strong pulse, the second in each half."""
-MIN_GAIN = 0.005
-"""A zoom must raise the correlation by this much to count."""
+MIN_GAINS = (0.08, 0.005, 0.005)
+"""A zoom must raise the correlation of the whole, and of each half, by this much. Half a pixel's shift gains less."""
 BLANK_CONTRAST = 0.3
 """A picture with less than this share of another's contrast is blank or in shadow, rather than a different picture."""
 
@@ -108,7 +108,7 @@ def _same_picture(first: Picture, second: Picture) -> bool:
         return True
     # The pulse pushes the upper and the lower half apart, which looks like a zoom. Only a zoom also stretches each.
     unzoomed = _matches(*changed, 1)
-    is_zoomed = (np.all(_matches(*changed, zoom) > unzoomed + MIN_GAIN) for zoom in ZOOMS)
+    is_zoomed = (np.all(_matches(*changed, zoom) > unzoomed + MIN_GAINS) for zoom in ZOOMS)
     return bool(unzoomed[0] >= MIN_MATCH or min(unzoomed[1:]) >= MIN_HALF_MATCH) and not any(is_zoomed)
 
 
