@@ -96,6 +96,13 @@ class FirstStart(DesktopCheck):
         self.assertEqual(ui.statusLabel.text, "Measured", ui.reasonsLabel.text)
         return ui, self.panel.clip.analysis
 
+    def save_and_reopen(self):
+        saved = self.panel.clip.analysis.state
+        self.assertTrue(slicer.util.saveScene(str(self.folder / "scene.mrb")))
+        slicer.mrmlScene.Clear()
+        user.add_data(self.folder / "scene.mrb")
+        self.assertEqual(self.panel.clip.analysis.state, saved)
+
     def assert_in_view(self, buttons):
         user.wait(0.3)
         ui = self.ui
@@ -143,6 +150,8 @@ class FirstStart(DesktopCheck):
             user.click(ui.exportButton)
         (written,) = (self.folder / "export").glob("*.json")
         self.assertEqual(json.loads(written.read_bytes())["imt_mean_mm"], automatic.imt_mean_mm)
+        self.save_and_reopen()
+        ui.optionsSection.collapsed = False
         user.type_into(ui.systolicEdit, " ")
         user.click(ui.everyFrameCheck)
 
@@ -176,7 +185,9 @@ class FirstStart(DesktopCheck):
         ui, clip = self.open_module(), sample().clip
         regions = {"tissue_px": (72, 39, 669, 487), "ecg_px": (0, 490, 720, 560)}
         frames = list(map(clip.colour, range(clip.frame_count)))
-        path = write_dicom(self.folder / "cine.dcm", frames, clip.spacing_mm, frame_rate_hz=30, **regions)
+        path = write_dicom(
+            self.folder / "cine.dcm", frames, clip.spacing_mm, frame_rate_hz=30, jpeg_quality=None, **regions
+        )
         # This is what the progress dialog of a slow load does.
         scene = slicer.mrmlScene
         tag = scene.AddObserver(scene.NodeAddedEvent, lambda *_event: slicer.app.processEvents(), -10.0)
@@ -187,11 +198,7 @@ class FirstStart(DesktopCheck):
         user.click(ui.analyzeButton)
         self.assertEqual(ui.statusLabel.text, "Measured", ui.reasonsLabel.text)
         user.press("Right")
-        saved = self.panel.clip.analysis.state
-        self.assertTrue(slicer.util.saveScene(str(self.folder / "scene.mrb")))
-        scene.Clear()
-        user.add_data(self.folder / "scene.mrb")
-        self.assertEqual(self.panel.clip.analysis.state, saved)
+        self.save_and_reopen()
         user.click(ui.undoButton)
         self.assertFalse(self.panel.clip.analysis.result.corrected)
 

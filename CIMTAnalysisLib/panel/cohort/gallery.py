@@ -180,6 +180,8 @@ class Gallery:
             ui.previewLabel.setPixmap(pixmap)
         else:
             ui.clipList.item(place).setIcon(qt.QIcon(pixmap))
+            # Qt repaints only the new icon's area, which may be narrower than the blank one's was.
+            ui.clipList.viewport().update()
 
 
 def _caption(item: Item) -> str:

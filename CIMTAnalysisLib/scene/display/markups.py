@@ -133,6 +133,7 @@ class Markups:
             return
         name = _("{markup} sequence").format(markup=look(role).title)
         (sequence,) = self._nodes.ensure(f"{role}_sequence", "vtkMRMLSequenceNode", name, self._index_like_image)
+        _give_selection_node(sequence.GetSequenceScene())
         wanted = {image.node.GetNthIndexValue(frame): frame for frame in shapes}
         with slicer.util.NodeModify(sequence):
             present = {sequence.GetNthIndexValue(at) for at in range(sequence.GetNumberOfDataNodes())}
@@ -176,3 +177,9 @@ class Markups:
             node.GetDisplayNode().SetGlyphScale(HANDLE_SCALE * LINE_THICKNESS)
             node.GetDisplayNode().SetLineThickness(1.0)
         return node
+
+
+def _give_selection_node(scene: Node) -> None:
+    """A sequence keeps its items in a scene of its own. Without this node there, saving logs a warning for each one."""
+    if scene.GetFirstNodeByClass("vtkMRMLSelectionNode") is None:
+        scene.AddNewNodeByClass("vtkMRMLSelectionNode").SetSaveWithScene(False)

@@ -11,8 +11,6 @@ import slicer.util
 import vtk
 
 MODULES = ("Colors", "Units", "Volumes", "Markups", "Sequences", "Tables", "Plots")
-HARMLESS = ("GetUnitNode failed",)
-"""Slicer warns of this for any markup that it saves inside a sequence."""
 LISTED = ("vtkMRMLDisplayableNode", "vtkMRMLTableNode", "vtkMRMLPlotChartNode")
 
 
@@ -65,7 +63,7 @@ def take_vtk_messages():
     host = start()
     text, host.messages = host.messages.GetOutput(), vtk.vtkStringOutputWindow()
     vtk.vtkOutputWindow.SetInstance(host.messages)
-    return "".join(message for message in text.split("\n\n") if not any(known in message for known in HARMLESS)).strip()
+    return text.strip()
 
 
 def charts_on_show():
