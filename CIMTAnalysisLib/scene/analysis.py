@@ -107,7 +107,7 @@ class Analysis:
     def calibration(self) -> NodeCalibration | None:
         known, result = calibration_of(self.image, self.state.header, self.state.options.spacing_mm), self.result
         if result is not None and result.spacing_source is SpacingSource.RULER and result.spacing_mm is not None:
-            return NodeCalibration(result.spacing_mm, CalibrationSource.RULER, known and known.file_spacing_mm)
+            return NodeCalibration(result.spacing_mm, CalibrationSource.RULER, known.file_spacing_mm if known else None)
         return known
 
     @property

@@ -185,9 +185,7 @@ class FirstStart(DesktopCheck):
         ui, clip = self.open_module(), sample().clip
         regions = {"tissue_px": (72, 39, 669, 487), "ecg_px": (0, 490, 720, 560)}
         frames = list(map(clip.colour, range(clip.frame_count)))
-        path = write_dicom(
-            self.folder / "cine.dcm", frames, clip.spacing_mm, frame_rate_hz=30, jpeg_quality=None, **regions
-        )
+        path = write_dicom(self.folder / "cine.dcm", frames, clip.spacing_mm, frame_rate_hz=30, **regions)
         # This is what the progress dialog of a slow load does.
         scene = slicer.mrmlScene
         tag = scene.AddObserver(scene.NodeAddedEvent, lambda *_event: slicer.app.processEvents(), -10.0)
