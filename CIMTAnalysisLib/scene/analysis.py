@@ -293,7 +293,7 @@ class Analysis:
         self._owner.runner(work)
         self._dragging = False
         # If the work failed or was cancelled, the markup goes back to what was measured.
-        self._repair()
+        self.repair_later()
 
     @contextmanager
     def _while_busy(self) -> Iterator[None]:

@@ -79,8 +79,11 @@ class DesktopCheck(unittest.TestCase):
         module = slicer.util.getModuleWidget("CIMTAnalysis")
         self.ui, self.panel = module.ui, module.loader.panel
         self.ui.tabs.currentIndex = 0
+        # The previous module's minimum width holds until the dock has been laid out again.
+        user.wait(0.5)
         self.window.resizeDocks([self.dock], [DOCK_PX], qt.Qt.Horizontal)
         user.wait(0.5)
+        self.assertEqual(self.dock.width, DOCK_PX)
         return self.ui
 
 

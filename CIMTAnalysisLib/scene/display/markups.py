@@ -153,7 +153,8 @@ class Markups:
             browser.SetSaveChanges(sequence, False)
             # The default would copy a neighbour's curve onto frames that were not measured.
             browser.SetMissingItemMode(sequence, browser.MissingItemSetToDefault)
-        self._write(proxy, role, image.frame)
+        if drawn != shapes or not proxy.GetNumberOfControlPoints():
+            self._write(proxy, role, image.frame)
 
     def _index_like_image(self, sequence: Node) -> None:
         for name in ("IndexName", "IndexUnit", "IndexType", "NumericIndexValueTolerance"):
