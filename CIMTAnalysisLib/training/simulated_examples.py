@@ -64,9 +64,8 @@ def _labelled(picture: Picture, spacing_mm: Spacing, anatomy: Anatomy, truth: Wa
         in_ica = ica_columns(x_mm, end_mm, side, anatomy.eca_side != 0)
         if anatomy.eca_side:
             divider_px = np.array([truth.bulb_end_px])
-            curves[Wall.FAR if anatomy.eca_side > 0 else Wall.NEAR][:, np.abs(x_mm - end_mm) < DIVIDER_TIP_MM, 1] = (
-                np.nan
-            )
+            on_divider = curves[Wall.FAR if anatomy.eca_side > 0 else Wall.NEAR]
+            on_divider[:, np.abs(x_mm - end_mm) < DIVIDER_TIP_MM, 1] = np.nan
     elif truth.bulb_px is not None:
         in_ica[(x_mm - truth.bulb_px[0] * spacing_mm[0]) * side > SURE_BULB_MM] = np.nan
     walls = {wall: WallLabel(li_px, ma_px, LabelKind.EXACT) for wall, (li_px, ma_px) in curves.items()}
@@ -79,13 +78,9 @@ def _labelled(picture: Picture, spacing_mm: Spacing, anatomy: Anatomy, truth: Wa
 def _plaque(example: LabelledPicture) -> Picture:
     """The mask of whatever meets the Mannheim definition."""
     mask, rows = np.zeros(example.picture.shape, bool), np.arange(len(example.picture))[:, None]
-    for wall, label in example.walls.items():
+    for label in example.walls.values():
         li_mm, ma_mm = (curve[label.known][::4] * example.spacing_mm for curve in (label.li_px, label.ma_px))
         is_plaque = plaque_mask(arc_length(ma_mm), point_distances(li_mm, ma_mm), np.ones(len(li_mm), bool))
         columns = np.interp(label.li_px[:, 0] * example.spacing_mm[0], li_mm[:, 0], is_plaque) > 0.5
-        mask |= (
-            columns
-            & ((rows - label.li_px[:, 1]) * wall.direction > 0)
-            & ((rows - label.ma_px[:, 1]) * wall.direction < 0)
-        )
+        mask |= columns & ((rows - label.li_px[:, 1]) * (rows - label.ma_px[:, 1]) < 0)
     return mask * np.uint8(255)

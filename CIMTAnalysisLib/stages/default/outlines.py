@@ -46,18 +46,13 @@ def find_outlines(
     in_artery = np.abs(below_middle_px) < (far - near) / 2 + WALL_REACH_MM / artery.spacing_mm[1]
     found = []
     for wall in Wall:
-        count, parts = cv2.connectedComponents(
-            ((outline > 0.5) & (below_middle_px * wall.direction > 0)).view(np.uint8)
-        )
+        on_wall = outline * (below_middle_px * wall.direction > 0)
+        count, parts = cv2.connectedComponents((on_wall > 0.5).view(np.uint8))
         for part in (parts == number for number in range(1, count)):
             core_mm = float((thick * part * in_artery).sum(axis=0).max()) * MAP_STRIDE * STEP_MM[1] / ENLARGEMENT
             if core_mm >= min_core_mm:
                 # The level of one half runs between the pixels inside the part and those around it.
-                level = (
-                    outline
-                    * cv2.dilate(part.view(np.uint8), np.ones((3, 3), np.uint8))
-                    * (below_middle_px * wall.direction > 0)
-                )
+                level = on_wall * cv2.dilate(part.view(np.uint8), np.ones((3, 3), np.uint8))
                 rows, columns = max(find_contours(np.pad(level, 1), 0.5), key=len).T - 1
                 points_px = [np.interp(at, np.arange(len(axis)), axis) for at, axis in ((columns, x_px), (rows, y_px))]
                 found.append(PlaqueOutline(wall, np.column_stack(points_px), core_mm))
