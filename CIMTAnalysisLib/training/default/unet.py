@@ -28,7 +28,8 @@ INTERFACE_WIDTHS = (16, 32, 48, 64, 64)
 
 
 def conv_layer(inputs: int, outputs: int, kernel: int | tuple[int, int] = 3, **shape: Any) -> nn.Sequential:
-    convolution = nn.Conv2d(inputs, outputs, kernel, bias=False, **{"padding": 1} | shape)
+    shape.setdefault("padding", 1)
+    convolution = nn.Conv2d(inputs, outputs, kernel, bias=False, **shape)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
