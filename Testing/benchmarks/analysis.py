@@ -53,7 +53,7 @@ def against_pydicom(path):
     show(f"  against pydicom's pixel_array, {theirs_ms:.0f} ms", ours_ms / theirs_ms, "times", at_most=0.5)
     ours_ms, theirs_ms = best_ms(lambda: run_command(*CIMT, "analyze", path), lambda: run_command(*DECODE, path))
     show("the `cimt analyze` process", ours_ms, "ms")
-    show(f"  against a process that only decodes, {theirs_ms:.0f} ms", ours_ms / theirs_ms, "times", at_most=1.25)
+    show(f"  against a process that only decodes, {theirs_ms:.0f} ms", ours_ms / theirs_ms, "times", at_most=0.9)
     show("  its peak memory", watch_command(*CIMT, "analyze", path)[1], "MB", memory_limit_mb(FRAMES))
 
 
