@@ -87,7 +87,7 @@ class Scan:
             yield Finding("picture_changes", message)
         elif self.part.finding is not None:
             yield self.part.finding
-        stacked = any(roi.wall.artery and roi.wall.artery.second_artery for roi in rois)
+        stacked = sum(bool(roi.wall.artery and roi.wall.artery.second_artery) for roi in rois) > len(rois) / 2
         if not artery_is_chosen and (stacked or len(self.tracer.arteries_on_screen) > 1):
             message = "The screen shows two arteries. Choose one with --columns, or place the ROI on it in Slicer."
             yield Finding("two_arteries", message)

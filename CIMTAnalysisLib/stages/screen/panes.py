@@ -17,6 +17,8 @@ MIN_SHARE_OF_USUAL = 0.4
 """Two scans of a neck have somewhat similar layers, so a seam is also where the correlation falls this far."""
 NOISE_GREY = 0.3
 MIN_PANE_MM = 10.0
+MIN_SHARE_OF_WIDEST = 0.5
+"""The scans of a dual screen are of similar width. A much narrower part was cut off by a shadow."""
 
 
 def find_panes(picture: Picture, region: Region) -> tuple[Region, ...]:
@@ -34,9 +36,10 @@ def find_panes(picture: Picture, region: Region) -> tuple[Region, ...]:
     # A thin line that is drawn over the tissue spoils single columns. A seam spoils all that straddle it.
     usual = median_filter(correlation, round(MIN_PANE_MM / 2 / STEP_MM))
     joined = median_filter(correlation, 3) > np.maximum(MIN_CORRELATION, MIN_SHARE_OF_USUAL * usual)
+    widest = max((run.stop - run.start for run in runs(joined)), default=0)
     to_px = crop.shape[1] / size[0]
     return tuple(
         replace(region, x0=region.x0 + round(run.start * to_px), x1=region.x0 + round((run.stop + LAG_COLUMNS) * to_px))
         for run in runs(joined)
-        if (run.stop - run.start) * STEP_MM >= MIN_PANE_MM
+        if run.stop - run.start >= max(MIN_PANE_MM / STEP_MM, MIN_SHARE_OF_WIDEST * widest)
     )
