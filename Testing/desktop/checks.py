@@ -62,7 +62,9 @@ class DesktopCheck(unittest.TestCase):
 
     def tearDown(self):
         user.wait()
-        self.assertEqual(self.complaints(self.logged_before), [])
+        # Qt 5 logs this when a Linux window manager reports on a dialog that has just closed, whichever program it is.
+        logged = [text for text in self.complaints(self.logged_before) if "XCB error: 3 (BadWindow)" not in text]
+        self.assertEqual(logged, [])
 
     def complaints(self, first_row):
         """The warnings and errors in Slicer's log."""
