@@ -35,7 +35,7 @@ def train_small(folder, drawn, stop_at=None):
         return [torch.randn(2, 1, 8, 8), torch.randn(2, 1, 8, 8)]
 
     def plan():
-        network, loss = UNet((4, 4), 1), torch.nn.functional.mse_loss
+        network, loss = UNet((4, 4), (1, 1), (2, 2), torch.nn.Conv2d(4, 1, 1)), torch.nn.functional.mse_loss
         return loop.TrainingPlan(Stage.ROI, network, make_optimisers(network), learning_rates(0.01, 6), batch, loss)
 
     folder.mkdir(exist_ok=True)

@@ -11,18 +11,20 @@ from CIMTAnalysisLib.cli import main
 from CIMTAnalysisLib.stages.models import load_models
 from CIMTAnalysisLib.stages.networks import Stage
 from CIMTAnalysisLib.training.data_sets import real_sources
-from CIMTAnalysisLib.training.default.unet import INTERFACE_WIDTHS, ROI_WIDTHS, UNet
+from CIMTAnalysisLib.training.default.unet import ROI_WIDTHS, UNet, interface_network
 from CIMTAnalysisLib.training.export import read_weights
 from CIMTAnalysisLib.training.recipe import read_recipe, real_folds
 
 
-@pytest.mark.parametrize(
-    ("stage", "widths", "stride"), [(Stage.ROI, ROI_WIDTHS, 2), (Stage.INTERFACES, INTERFACE_WIDTHS, 1)]
-)
-def test_the_shipped_onnx_is_the_shipped_weights(stage, widths, stride):
+@pytest.mark.parametrize("stage", [Stage.ROI, Stage.INTERFACES])
+def test_the_shipped_onnx_is_the_shipped_weights(stage):
     models = load_models()
     weights = read_weights(models.folder, stage)
-    network = UNet(widths, len(weights["head.bias"]), stride).eval()
+    if stage is Stage.ROI:
+        outputs, inputs, kernel, _ = weights["head.weight"].shape
+        network = UNet(ROI_WIDTHS, (2, 2), (2, 2), torch.nn.Conv2d(inputs, outputs, kernel, padding="same")).eval()
+    else:
+        network = interface_network(weights).eval()
     network.load_state_dict(weights)
     batch = np.random.default_rng(0).normal(size=(2, 1, 96, 64)).astype(np.float32)
     assert models.run(stage, batch) == pytest.approx(network(torch.from_numpy(batch)).detach().numpy(), abs=2e-3)

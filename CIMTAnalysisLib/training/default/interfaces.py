@@ -38,6 +38,7 @@ def interface_loss(logits: torch.Tensor, pairs: torch.Tensor) -> torch.Tensor:
     """`pairs` holds the labels, shaped (pair, strip, label, column). The logits have one entry for each strip."""
     labels = pairs.flatten(0, 1)
     is_far = labels[:, StripLabel.WALL, :1, None, None] == Wall.FAR.direction
+    logits = logits.contiguous()
     logits = torch.where(is_far, logits[:, CHANNELS[Wall.FAR]], logits[:, CHANNELS[Wall.NEAR]])
     log_probability = logits[:, :2].log_softmax(2)
     visible, known, kind = labels[:, StripLabel.VISIBLE], labels[:, :2].isfinite().all(1), labels[:, StripLabel.KIND]

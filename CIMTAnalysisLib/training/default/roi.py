@@ -22,8 +22,8 @@ from CIMTAnalysisLib.training.looks import another_look, with_marks
 from CIMTAnalysisLib.training.samples import Samples, make_samples
 from CIMTAnalysisLib.training.warps import reshaped
 
-SHAPE = (224, 160)
-"""Rows and columns of a training overview: 34 mm deep and 48 mm wide."""
+SHAPE = (192, 128)
+"""Rows and columns of a training overview: 29 mm deep and 38 mm wide."""
 RIDGE_MM = 0.36
 ORIGIN_SOFTNESS_MM = 0.6
 UNLABELLED_MARGIN_MM = 5.0
@@ -117,8 +117,9 @@ def roi_loss(logits: torch.Tensor, labels: torch.Tensor, plaque: torch.Tensor) -
         Channel.DIVIDER: (near_tip * ridge(tip_row, TIP_MM), torch.tensor(8.0)),
         Channel.OUTLINE: (plaque, 3.0 * mask_weight),
     }
-    loss = sum(_cross_entropy(logits[:, channel], *term) for channel, term in terms.items())
-    return loss + 0.5 * _dice_loss(logits[:, Channel.OUTLINE].sigmoid(), plaque, mask_weight)
+    maps = logits.contiguous().unbind(1)
+    loss = sum(_cross_entropy(maps[channel], *term) for channel, term in terms.items())
+    return loss + 0.5 * _dice_loss(maps[Channel.OUTLINE].sigmoid(), plaque, mask_weight)
 
 
 roi_plan = partial(unet_plan, Stage.ROI, roi_network, network_input, roi_loss)
