@@ -46,6 +46,8 @@ def fit(make_plan: Callable[[], TrainingPlan], out: Path, checkpoint: Path, seed
     plan, device = make_plan(), torch.device("cuda" if torch.cuda.is_available() else "cpu")
     network, optimisers, steps, done = plan.network, plan.optimisers, len(plan.rates), 0
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    # 16-bit arithmetic saves a third of the time where the processor has it, and is many times slower elsewhere.
+    has_bfloat16 = device.type == "cuda" or bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     if checkpoint.exists():
         saved = torch.load(checkpoint, device, weights_only=True)
         network.load_state_dict(saved["network"])
@@ -56,7 +58,7 @@ def fit(make_plan: Callable[[], TrainingPlan], out: Path, checkpoint: Path, seed
     for step in range(done, steps):
         torch.manual_seed(seed * 10**7 + step)
         inputs, *labels = (tensor.to(device) for tensor in plan.batch(step))
-        with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
+        with torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16):
             output = network(inputs.contiguous(memory_format=torch.channels_last))
         loss = plan.loss(output.float(), *labels)
         network.zero_grad()
