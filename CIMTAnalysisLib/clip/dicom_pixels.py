@@ -2,12 +2,10 @@
 
 import math
 import zlib
-from io import BytesIO
 from typing import Any
 
 import cv2
 import numpy as np
-from PIL.JpegImagePlugin import JpegImageFile
 from pydicom import Dataset, uid
 from pydicom.pixels import apply_color_lut, as_pixel_options, get_decoder
 
@@ -29,13 +27,13 @@ CODECS: dict[Any, str] = {
     uid.RLELossless: "dicomrle",
 }
 """Each transfer syntax's codec in imagecodecs. The one called jpeg8 also reads 12-bit and lossless JPEG."""
+START_OF_SCAN, END_OF_JPEG = b"\xff\xda", b"\xff\xd9"
 GREY_MODELS = ("MONOCHROME1", "MONOCHROME2")
 YCBCR_MODELS = ("YBR_FULL", "YBR_FULL_422", "YBR_PARTIAL_422", "YBR_PARTIAL_420")
 RGB_MODELS = ("RGB", "YBR_RCT", "YBR_ICT", "XYB")
 """The decoders of JPEG 2000 and JPEG XL turn the last three into RGB themselves."""
 # A screen that is mostly grey has a mean difference between its channels of a few levels, and a tinted one of about
 # 30. Read in the wrong colour model, it turns green or purple, and the difference is about 100 or more.
-MAX_MEAN_CHROMA = 50
 # A header is overruled only if the other colour model makes the picture this many times greyer.
 GREYER_BY = 3
 # The partial range puts black at 16 and white at 235. Compression leaves hardly a pixel below this level.
@@ -71,27 +69,24 @@ class FrameDecoder:
             indices = np.arange(2**tags.BitsAllocated, dtype=np.uint8 if tags.BitsAllocated == 8 else np.uint16)
             palette = to_rgb(apply_color_lut(indices[None], tags))
             self._palette, self._grey_palette = palette[0], to_grey([palette])[0, 0]
-        # Pillow can skip a JPEG's chroma, which is most of the work, but it guesses the colour model on its own.
-        self._use_pillow = (
-            self._syntax == uid.JPEGBaseline8Bit
-            and self._palette is None
-            and (model in GREY_MODELS or _mean_chroma(self._by_pillow(middle, "RGB", shrink=8)) < MAX_MEAN_CHROMA)
-        )
-        has_channels = not self._use_pillow and tags.SamplesPerPixel == 3
-        self._is_ycbcr = has_channels and _is_ycbcr(self._stored(middle), stated=model in YCBCR_MODELS)
+        self._is_ycbcr = tags.SamplesPerPixel == 3 and _is_ycbcr(self._stored(middle), stated=model in YCBCR_MODELS)
+        # The decoder of lossy JPEG converts colour itself, and skips the chroma if only grey is wanted.
+        self._decoder_converts = self._is_ycbcr and self._syntax == uid.JPEGBaseline8Bit
         if model.startswith("YBR_PARTIAL") and tags.BitsAllocated == 8:
             self._is_partial_range = bool(np.percentile(self.luminance(middle), 1) >= BELOW_PARTIAL_BLACK)
 
     def luminance(self, index: int) -> Frame:
         """A frame in grey where that is cheaper than colour, and otherwise in RGB."""
-        frame = self._by_pillow(index, "L") if self._use_pillow else self._stored(index)
+        frame = self._stored(index, "GRAY" if self._decoder_converts else None)
         if self._grey_palette is not None:
             return self._grey_palette.take(frame)
-        return self._in_full_range(frame[..., 0] if self._is_ycbcr else frame)
+        return self._in_full_range(frame[..., 0] if self._is_ycbcr and frame.ndim == 3 else frame)
 
     def rgb(self, index: int) -> Picture:
         with refusing_damage():
-            frame = self._by_pillow(index, "RGB") if self._use_pillow else self._stored(index)
+            if self._decoder_converts:
+                return self._in_full_range(self._stored(index, "RGB"))
+            frame = self._stored(index)
             if self._palette is not None:
                 return self._palette.take(frame, axis=0)
             return self._in_full_range(_ycbcr_to_rgb(frame) if self._is_ycbcr else to_rgb(frame))
@@ -99,18 +94,14 @@ class FrameDecoder:
     def _in_full_range(self, frame: Frame) -> Frame:
         return TO_FULL_RANGE.take(frame) if self._is_partial_range else frame
 
-    def _by_pillow(self, index: int, mode: str, shrink: int = 1) -> Frame:
-        picture = JpegImageFile(BytesIO(self._pixels.joined(self._extents[index])))
-        if picture.size[::-1] != self._shape[:2]:
-            raise _wrong_size(index)
-        picture.draft(mode, (math.ceil(picture.width / shrink), math.ceil(picture.height / shrink)))
-        return np.asarray(picture)
-
-    def _stored(self, index: int) -> Frame:
-        """A frame's values as they were stored, without any conversion of colour."""
+    def _stored(self, index: int, converted_to: str | None = None) -> Frame:
+        """A frame's values as they were stored, unless a JPEG's YCbCr is to be converted to "GRAY" or "RGB"."""
         data, tags, codec = self._pixels.joined(self._extents[index]), self._tags, CODECS[self._syntax]
         if codec == "none":
             return self._uncompressed(data)
+        # libjpeg would fill the rest of a frame that is cut off with grey.
+        if codec == "jpeg8" and data.rfind(END_OF_JPEG) < data.find(START_OF_SCAN):
+            raise damaged(f"frame {index} is cut off")
         import imagecodecs
 
         decode, size = getattr(imagecodecs, f"{codec}_decode"), math.prod(self._shape)
@@ -120,10 +111,11 @@ class FrameDecoder:
             frame = np.moveaxis(planes.reshape(-1, *self._shape[:2]), 0, -1).reshape(self._shape)
         else:
             # Asking for the same colour space on both sides stops libjpeg from converting.
-            keep = {"colorspace": "RGB", "outcolorspace": "RGB"} if codec == "jpeg8" and len(self._shape) == 3 else {}
+            spaces = {"colorspace": "YCbCr" if converted_to else "RGB", "outcolorspace": converted_to or "RGB"}
+            keep = spaces if codec == "jpeg8" and len(self._shape) == 3 else {}
             # A frame that claims to be larger than the header says does not fit this buffer, and is not decoded.
             frame = decode(data, out=np.empty(2 * size, np.uint8).data, **keep)
-        if frame.shape != self._shape:
+        if frame.shape != self._shape[: 2 if converted_to == "GRAY" else None]:
             raise _wrong_size(index)
         unused_bits = 8 * frame.itemsize - tags.BitsStored
         if tags.get("PixelRepresentation"):

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -10,14 +9,13 @@ from numpy.typing import NDArray
 
 from CIMTAnalysisLib.clip.limits import damaged
 from CIMTAnalysisLib.clip.model import Picture
+from CIMTAnalysisLib.threads import in_threads
 
 Frame = NDArray[Any]
 """Shaped (row, column) or (row, column, channel), with channels grey, grey and alpha, RGB or RGBA."""
 Window = tuple[float, float]
 """The stored value that becomes black, and the number of grey levels per stored unit above it."""
 
-# More threads than this gain little, and each holds a decoded frame.
-MAX_THREADS = 8
 # Interpolation leaves values a little outside their range; that must not change the scale.
 OVERSHOOT = 0.1
 
@@ -72,12 +70,11 @@ def gather_grey(count: int, decode: Callable[[int], Frame], in_order: bool = Fal
             frame = _to_8_bit(frame, window)
         grey[index] = frame if frame.ndim == 2 else cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
 
-    # OpenCV's setting is followed, so that a cohort's workers can keep to one core each.
-    with ThreadPoolExecutor(1 if in_order else max(1, min(cv2.getNumThreads(), MAX_THREADS))) as pool:
-        if first.dtype != np.uint8:
-            lows, highs = zip(*pool.map(lambda i: _extremes(_without_alpha(decode(i))), range(count)), strict=True)
-            window = _window(min(lows), max(highs))
-        list(pool.map(store, range(count)))
+    each = map if in_order else in_threads
+    if first.dtype != np.uint8:
+        lows, highs = zip(*each(lambda index: _extremes(_without_alpha(decode(index))), range(count)), strict=True)
+        window = _window(min(lows), max(highs))
+    list(each(store, range(count)))
     return grey
 
 

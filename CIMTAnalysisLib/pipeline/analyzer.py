@@ -1,7 +1,8 @@
 """The three stages in order, for one clip."""
 
+from copy import copy
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -62,9 +63,9 @@ class Analyzer:
         # Every correction checks the same frame for colour flow, which would decode that frame each time.
         self.clip = replace(clip, colour=clip.colour and lru_cache(maxsize=1)(clip.colour))
         self.models = load_models(self.options.models)
-        self._blank = blank_result(clip.source, self.options)
         self._scan = Scan(self.clip, self.options, self.models.method)
         self._automatic: Result | None = None
+        self._cycle: CycleTracker | None = None
 
     def select_frames(self, corrections: Corrections = NO_CORRECTIONS) -> FrameSelection:
         """Run stage 1 alone, which needs no calibration.
@@ -122,7 +123,10 @@ class Analyzer:
         """
         progress = progress or unreported
         if not corrections:
-            self._automatic = self._automatic or self._result(corrections, progress)
+            if self._automatic is None:
+                progress(0.0)
+                self._scan.look_ahead()
+                self._automatic = self._result(corrections, progress)
             return replace(self._automatic, automatic_imt_mean_mm=self._automatic.imt_mean_mm)
         automatic_mm = self.run(progress=progress).imt_mean_mm
         return replace(self._result(corrections, progress), corrected=True, automatic_imt_mean_mm=automatic_mm)
@@ -139,8 +143,9 @@ class Analyzer:
         -------
         Analyzer
         """
-        other = Analyzer(self.clip, replace(self.options, segment=segment, wall=wall))  # type: ignore[arg-type]
-        other._scan = self._scan
+        other = copy(self)
+        other.options = replace(self.options, segment=segment, wall=wall)  # type: ignore[arg-type]
+        other._automatic = other._cycle = None
         return other
 
     def outline_in_box(self, frame: int, box_px: Box) -> Outline:
@@ -161,14 +166,10 @@ class Analyzer:
         (index,) = users_frames(self.clip, (frame,), self.options.end_diastole).indices
         return outline_in_box(self._scan.tracer, index, box_px)
 
-    @cached_property
-    def _cycle(self) -> CycleTracker:
-        return CycleTracker(self._scan.tracer, self.options)
-
     def _result(self, corrections: Corrections, progress: Progress) -> Result:
         progress(0.0)
         result = replace(
-            self._scan.described(self._blank),
+            self._scan.described(blank_result(self.clip.source, self.options)),
             frame_rate_hz=self.clip.frame_rate_hz,
             scanner=self.clip.scanner,
             probe=self.clip.probe,
@@ -189,6 +190,7 @@ class Analyzer:
         # The IMT is judged before any other frame is followed, so that asking for more values cannot change its status.
         result, rois, findings = measure_site(result, self._scan, site, self.options, corrections)
         if self.options.every_frame and self.clip.frame_count > 1:
+            self._cycle = self._cycle or CycleTracker(self._scan.tracer, self.options)
             rest = part_of(progress, stages_share, 1)
             result, on_the_cycle = self._cycle.extend(result, rois, self._scan.steady_selection.indices, rest)
             findings += on_the_cycle

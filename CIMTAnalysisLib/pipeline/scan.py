@@ -1,8 +1,9 @@
 """What is settled about a clip before a wall is measured: which frames, at which scale, and where on the screen."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from CIMTAnalysisLib.clip import Clip, Region
 from CIMTAnalysisLib.errors import CimtError
@@ -20,6 +21,7 @@ from CIMTAnalysisLib.stages.frames.selection import FrameSelection
 from CIMTAnalysisLib.stages.method import Method
 from CIMTAnalysisLib.stages.ruler import Ruler
 from CIMTAnalysisLib.stages.screen.panes import find_panes
+from CIMTAnalysisLib.threads import in_threads
 
 
 class Scan:
@@ -55,6 +57,12 @@ class Scan:
     @cached_property
     def steady_selection(self) -> FrameSelection:
         return steady_frames(self.tracer, self.selection)
+
+    def look_ahead(self) -> None:
+        """Search for the frames and for the ruler side by side, unless the clip will be refused anyway."""
+        with suppress(CimtError):
+            if usable_regions(self.calibration):
+                list(in_threads(partial(getattr, self), ["selection", "_ruler"]))
 
     def described(self, result: Result) -> Result:
         """A result with the scale and the ruler, which even a refusal shows."""
@@ -95,7 +103,7 @@ class Scan:
             message = f"The file's header says '{self._clip.other_vessel}'. Check that this is a carotid artery."
             yield Finding("other_vessel", message)
 
-    @property
+    @cached_property
     def _ruler(self) -> Ruler | None:
         rulers = self._rulers.on(self.part.middle_frame)
         return nearest(rulers, self._options.columns) if rulers else None

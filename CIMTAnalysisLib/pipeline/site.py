@@ -28,6 +28,7 @@ from CIMTAnalysisLib.stages.frames.selection import FrameSource
 from CIMTAnalysisLib.stages.roi.placement import Departure
 from CIMTAnalysisLib.stages.roi.protocols import LENGTH_RANGE_MM, Protocol
 from CIMTAnalysisLib.stages.sites import Segment
+from CIMTAnalysisLib.threads import in_threads
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,8 @@ def locate_site(scan: Scan, options: Options, corrections: Corrections, progress
     if walls := tracer.walls(automatic, options.wall) or tracer.walls(indices, options.wall):
         marks = find_landmarks(tracer, walls, corrections)
         ends = place_roi(tracer, walls, marks, options)
-    rois = [roi for index in indices if (roi := trace_roi(tracer, index, marks, ends, options, corrections))]
+    traced = in_threads(lambda index: trace_roi(tracer, index, marks, ends, options, corrections), indices)
+    rois = [roi for roi in traced if roi]
     if not rois and walls and ends is None:
         raise segment_not_in_view(options.segment, walls[0], corrections)
     if not rois:

@@ -2,6 +2,7 @@
 
 import importlib
 import tomllib
+from collections import defaultdict
 from functools import cache
 from importlib.metadata import distributions
 from pathlib import Path
@@ -23,7 +24,9 @@ def missing_packages() -> list[str]:
     """The requirements that are not met, because a package is absent or its version is not accepted."""
     # Slicer imports this module at start-up, which should load nothing but the standard library.
     from packaging.requirements import Requirement
+    from packaging.specifiers import SpecifierSet
 
+    wanted: defaultdict[str, SpecifierSet] = defaultdict(SpecifierSet)
     missing = {}
     for requirement in map(Requirement, dependencies()):
         if requirement.name in PROTECTED or (requirement.marker and not requirement.marker.evaluate()):
@@ -31,9 +34,12 @@ def missing_packages() -> list[str]:
         names = OPENCV_WHEELS if requirement.name in OPENCV_WHEELS else (requirement.name,)
         name = next(filter(installed_version, names), requirement.name)
         version = installed_version(name)
-        if version is None or not requirement.specifier.contains(version, prereleases=True):
-            missing[name] = f"{name}{requirement.specifier}"  # A later line for the same package is a stricter one.
-    return list(missing.values())
+        wanted[name] &= requirement.specifier
+        # A line with nothing but an upper limit prefers a faster version, which is no reason to replace another.
+        is_preference = all(limit.operator == "<" for limit in requirement.specifier)
+        if version is None or not (is_preference or requirement.specifier.contains(version, prereleases=True)):
+            missing[name] = True
+    return [f"{name}{wanted[name]}" for name in missing]
 
 
 def ensure_packages() -> None:

@@ -14,7 +14,10 @@ from CIMTAnalysisLib.stages.sites import Wall
 
 
 class Method(Protocol):
-    """The preprocessing, networks and post-processing that differ between model sets."""
+    """The preprocessing, networks and post-processing that differ between model sets.
+
+    With `both_ways`, a method may also read a picture's mirror image. Any step may be called from several threads.
+    """
 
     @property
     def walls(self) -> tuple[Wall, ...]:
@@ -27,11 +30,11 @@ class Method(Protocol):
     def find_frames(self, clip: Clip, regions: tuple[Region, ...]) -> FrameSelection:
         """Stage 1: the end-diastolic frames of a loop, from its pictures. `regions` is empty without a calibration."""
 
-    def find_artery(self, picture: Picture, region: Region) -> Artery | None:
+    def find_artery(self, picture: Picture, region: Region, both_ways: bool = True) -> Artery | None:
         """Stage 2 on one frame: the rough course of the artery's walls, and the bulb's origin."""
 
     def place_roi(self, wall: WallProfile, bulb: LandmarkPosition | None, protocol: protocols.Protocol) -> Span:
         """Stage 2 for the whole clip: the piece of the common carotid artery's wall to measure."""
 
     def interface_maps(self, strips: Sequence[Strip], both_ways: bool = True) -> list[ConfidenceMaps]:
-        """Stage 3, for strips of one width. With `both_ways`, a method may also read each strip's mirror image."""
+        """Stage 3, for strips of one width."""

@@ -26,22 +26,42 @@ class Networks:
     name: str
     parameters: dict[str, Any]
     """Settings that were chosen with the weights, such as patch sizes."""
-    _networks: dict[Stage, Any] = field(default_factory=dict, repr=False, init=False)
+    _idle: dict[Stage, list[Any]] = field(
+        default_factory=lambda: {stage: [] for stage in Stage}, repr=False, init=False
+    )
 
     def run(self, stage: Stage, batch: NDArray[np.floating]) -> NDArray[np.float32]:
         """The output of a stage's network for a batch shaped (sample, channel, row, column)."""
-        if stage not in self._networks:
-            path = self.folder / f"{stage}.onnx"
-            try:
-                # From bytes, since OpenCV cannot open non-ASCII paths on Windows.
-                self._networks[stage] = cv2.dnn.readNetFromONNX(np.fromfile(path, np.uint8))
-            except (OSError, cv2.error) as error:
-                raise CimtError(f"The model set {self.name} has no readable {path.name}.", "models") from error
-        network = self._networks[stage]
+        # A network runs one batch at a time, so each thread takes one that is idle, or reads its own.
+        try:
+            network = self._idle[stage].pop()
+        except IndexError:
+            network = self._read(stage)
         network.setInput(np.ascontiguousarray(batch, np.float32))
-        return network.forward().copy()
+        output = network.forward().copy()
+        self._idle[stage].append(network)
+        return output
 
-    def run_both_ways(self, stage: Stage, batch: NDArray[np.floating]) -> NDArray[np.float32]:
-        """The mean of the maps for each picture and for its mirror image, so that the side cannot change a result."""
-        maps = self.run(stage, np.concatenate([batch, batch[..., ::-1]]))
-        return (maps[: len(batch)] + maps[len(batch) :, ..., ::-1]) / np.float32(2)
+    def run_on_pictures(self, stage: Stage, batch: NDArray[np.floating], both_ways: bool) -> NDArray[np.float32]:
+        """Maps that are mirrored when their picture is, so that the side of the screen cannot change a result.
+
+        `both_ways` averages the maps of a picture and of its mirror image, which is a little more precise and takes
+        twice as long. Otherwise the network is shown whichever of the two is brighter on the right.
+        """
+        if both_ways:
+            maps = self.run(stage, np.concatenate([batch, batch[..., ::-1]]))
+            return (maps[: len(batch)] + maps[len(batch) :, ..., ::-1]) / np.float32(2)
+        is_left_brighter = batch.sum(axis=(1, 2)) @ np.linspace(-1, 1, batch.shape[3]) < 0
+
+        def turned(pictures: NDArray) -> NDArray:
+            return np.where(is_left_brighter[:, None, None, None], pictures[..., ::-1], pictures)
+
+        return turned(self.run(stage, turned(batch)))
+
+    def _read(self, stage: Stage) -> Any:
+        path = self.folder / f"{stage}.onnx"
+        try:
+            # From bytes, since OpenCV cannot open non-ASCII paths on Windows.
+            return cv2.dnn.readNetFromONNX(np.fromfile(path, np.uint8))
+        except (OSError, cv2.error) as error:
+            raise CimtError(f"The model set {self.name} has no readable {path.name}.", "models") from error

@@ -101,8 +101,8 @@ def test_a_model_set_says_which_sites_it_was_not_trained_for(simulated, without_
 def test_a_mapped_divider_places_the_bulb_and_the_ica(simulated, monkeypatch):
     end_px, maps = simulated.wall(0).bulb_end_px[0], artery.overview_maps
 
-    def with_the_true_ica(overview, networks):
-        found = maps(overview, networks)
+    def with_the_true_ica(overview, networks, both_ways):
+        found = maps(overview, networks, both_ways)
         extended = np.zeros((len(Channel), *found.shape[1:]), np.float32)
         extended[: Channel.ICA], extended[Channel.ICA] = found[: Channel.ICA], overview.x_px < end_px
         return extended

@@ -9,8 +9,9 @@ from CIMTAnalysisLib.scene import packages
 @pytest.mark.parametrize(
     ("system", "machine", "opencv", "expected"),
     [
-        ("linux", "x86_64", {}, ["opencv-python-headless!=5.0.*,>=4.14.0.94"]),
-        ("linux", "x86_64", {"opencv-python": "5.0.0.93"}, ["opencv-python!=5.0.*,>=4.14.0.94"]),
+        ("linux", "x86_64", {}, ["opencv-python-headless!=5.0.*,<5,>=4.11.0.86,>=4.14.0.94"]),
+        ("linux", "x86_64", {"opencv-python": "5.1.0.95"}, []),
+        ("linux", "x86_64", {"opencv-python": "5.0.0.93"}, ["opencv-python!=5.0.*,<5,>=4.11.0.86,>=4.14.0.94"]),
         ("win32", "AMD64", {"opencv-contrib-python": "5.0.0.93"}, []),
         ("win32", "AMD64", {"opencv-python": "4.10.0.84"}, ["opencv-python>=4.11.0.86"]),
         ("darwin", "arm64", {"opencv-python-headless": "5.0.0.93"}, []),

@@ -12,6 +12,7 @@ from CIMTAnalysisLib.pipeline.progress import Progress
 from CIMTAnalysisLib.pipeline.wall.tracer import WallTracer
 from CIMTAnalysisLib.stages.frames.selection import FrameSelection, FrameSource
 from CIMTAnalysisLib.stages.method import Method
+from CIMTAnalysisLib.threads import in_threads
 
 BEATS = 3
 """The number of end-diastolic frames that are measured, as in the paper."""
@@ -63,9 +64,10 @@ def clearest_frames(tracer: WallTracer, selection: FrameSelection, progress: Pro
     candidates = [pool[at] for at in np.unique(np.linspace(0, len(pool) - 1, tried).round().astype(int))]
     clear_mm: dict[int, float] = {}
     # Every third candidate comes first, so that a search that stops early has still covered the whole clip.
-    for done, index in enumerate(candidates[::3] + candidates[1::3] + candidates[2::3]):
-        progress(done / len(candidates))
-        wall = tracer.far_wall(index)
+    candidates = candidates[::3] + candidates[1::3] + candidates[2::3]
+    progress(0.0)
+    for done, (index, wall) in enumerate(zip(candidates, in_threads(tracer.far_wall, candidates), strict=True)):
+        progress((done + 1) / len(candidates))
         weight = END_FRAME_WEIGHT if index in (0, frame_count - 1) else 1
         clear_mm[index] = wall.clear_length_mm * weight if wall else 0.0
         best = sorted(clear_mm, key=lambda index: (-clear_mm[index], index))[:wanted]

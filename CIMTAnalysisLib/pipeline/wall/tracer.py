@@ -92,6 +92,8 @@ class WallTracer:
     def __init__(self, clip: Clip, regions: tuple[Region, ...], method: Method, steady: NDArray[np.bool_]) -> None:
         """`steady` says which frames show the picture that is to be measured."""
         self.clip, self.regions, self.method, self.steady = clip, regions, method, steady
+        # The mean over a loop's beats gives what the mirror image adds to a still.
+        self._both_ways = clip.frame_count == 1
         self._walls: dict[tuple[int, Region], TracedWall | None] = {}
         self._near: dict[tuple[Artery, bool], TracedWall] = {}
         self._drifts: dict[tuple[TracedWall, int], Floats] = {}
@@ -116,7 +118,7 @@ class WallTracer:
         for region in regions:
             if (index, region) not in self._walls:
                 wall = None
-                if artery := self.method.find_artery(self.clip.frames[index], region):
+                if artery := self.method.find_artery(self.clip.frames[index], region, self._both_ways):
                     wall = TracedWall(index, region, self._trace(index, artery.far_px, region, Wall.FAR), artery)
                 self._walls[index, region] = wall
         return [wall for region in regions if (wall := self._walls[index, region])]
@@ -126,7 +128,7 @@ class WallTracer:
         far = self.far_wall(index, box_px)
         if far is None or side is Wall.FAR:
             return far
-        return self._near_wall(far, both_ways=True) if side in self.method.walls else None
+        return self._near_wall(far, self._both_ways) if side in self.method.walls else None
 
     def walls(self, indices: Iterable[int], side: Wall = Wall.FAR) -> list[TracedWall]:
         """That wall in each of the frames that show an artery."""
@@ -193,5 +195,5 @@ class WallTracer:
 
     def _trace(self, index: int, guide_px: Floats, region: Region, side: Wall, both_ways: bool = True) -> Trace:
         strip = cut_strip(self.clip.frames[index], guide_px, region.spacing_mm, side)
-        (maps,) = self.method.interface_maps([strip], both_ways)
+        (maps,) = self.method.interface_maps([strip], both_ways and self._both_ways)
         return settle(maps).between(*guide_px[[0, -1], 0])

@@ -48,9 +48,9 @@ class MappedArtery(Artery):
         return PlaqueEvidence(trace.thickness_mm, trace.visible * counts, trace.clarity * counts, mapped_mm)
 
 
-def find_artery(picture: Picture, region: Region, networks: Networks) -> Artery | None:
+def find_artery(picture: Picture, region: Region, networks: Networks, both_ways: bool = True) -> Artery | None:
     overview = make_overview(picture, region)
-    maps = overview_maps(overview, networks)
+    maps = overview_maps(overview, networks, both_ways)
     inside = (overview.x_px >= region.x0) & (overview.x_px <= region.x1 - 1)
     vessel, runner_up = _surest_vessels(maps[Channel.VESSEL] * inside)
     second_artery = _lies_apart(runner_up, vessel) and _is_convincing(maps[Channel.VESSEL], runner_up, vessel)

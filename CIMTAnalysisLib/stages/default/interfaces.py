@@ -32,9 +32,9 @@ def measured_walls(networks: Networks) -> tuple[Wall, ...]:
 
 
 def interface_maps(strips: Sequence[Strip], networks: Networks, both_ways: bool = True) -> list[ConfidenceMaps]:
-    """Maps for strips of one width. `both_ways` averages with the mirror image, at twice the cost."""
+    """Maps for strips of one width."""
     batch = network_input(np.array([strip.pixels for strip in strips], np.float32)[:, None])
-    outputs = (networks.run_both_ways if both_ways else networks.run)(Stage.INTERFACES, batch)
+    outputs = networks.run_on_pictures(Stage.INTERFACES, batch, both_ways)
     return [_decode(strip, output[CHANNELS[strip.wall]]) for strip, output in zip(strips, outputs, strict=True)]
 
 

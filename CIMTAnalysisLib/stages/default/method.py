@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from CIMTAnalysisLib.clip import Clip, Picture, Region
 from CIMTAnalysisLib.stages.default.artery import find_artery
@@ -39,14 +40,14 @@ class DefaultMethod:
             by_ecg = FrameSelection.from_signal(FrameSource.ECG_TRACE, peak_frames(signal), signal)
         if len(by_ecg.indices) >= SURE_ECG_PEAKS:
             return by_ecg
-        beats, narrowness = wall_motion_frames(clip, regions, self.find_artery)
+        beats, narrowness = wall_motion_frames(clip, regions, partial(self.find_artery, both_ways=False))
         # Either source may miss a beat at an end of the clip. A trace that misses more is not this artery's ECG.
         if by_ecg.indices and len(beats) < len(by_ecg.indices) + 2:
             return by_ecg
         return FrameSelection.from_signal(FrameSource.WALL_MOTION, beats, narrowness)
 
-    def find_artery(self, picture: Picture, region: Region) -> Artery | None:
-        return find_artery(picture, region, self.networks)
+    def find_artery(self, picture: Picture, region: Region, both_ways: bool = True) -> Artery | None:
+        return find_artery(picture, region, self.networks, both_ways)
 
     def place_roi(self, wall: WallProfile, bulb: LandmarkPosition | None, protocol: Protocol) -> Span:
         return (bulb and by_protocol(wall, bulb, protocol)) or clearest(wall, protocol.length_mm, protocol.plaque_free)

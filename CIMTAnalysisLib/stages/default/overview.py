@@ -66,6 +66,7 @@ def network_input(pixels: Any) -> Any:
     return pixels / 64 - 1
 
 
-def overview_maps(overview: Overview, networks: Networks) -> NDArray[np.float32]:
+def overview_maps(overview: Overview, networks: Networks, both_ways: bool = True) -> NDArray[np.float32]:
     """Probabilities shaped (channel, row, column)."""
-    return expit(networks.run_both_ways(Stage.ROI, network_input(overview.pixels[None, None].astype(np.float32)))[0])
+    batch = network_input(overview.pixels[None, None].astype(np.float32))
+    return expit(networks.run_on_pictures(Stage.ROI, batch, both_ways)[0])

@@ -27,7 +27,7 @@ class Shin2016Method:
         """From the ECG alone, since the paper has no other source."""
         return FrameSelection.from_signal(FrameSource.ECG_TRACE, *find_r_peaks(clip, self.networks))
 
-    def find_artery(self, picture: Picture, region: Region) -> Artery | None:
+    def find_artery(self, picture: Picture, region: Region, both_ways: bool = True) -> Artery | None:
         return locate_artery(picture, region, self.networks)
 
     def place_roi(self, wall: WallProfile, bulb: LandmarkPosition | None, protocol: Protocol) -> Span:
