@@ -29,21 +29,26 @@ class Record:
     def from_dict(cls, values: dict[str, Any]) -> Self:
         """The reverse of `to_dict`. A field that an earlier release did not store gets its default."""
         record: type = cls
-        return cls(**{name: convert(values[name]) for name, convert in _converters(record) if name in values})
+        fields = {
+            name: values[name] if convert is None or values[name] is None else convert(values[name])
+            for name, convert in _converters(record)
+            if name in values
+        }
+        return cls(**fields)
 
 
 @cache
-def _converters(record: type) -> list[tuple[str, Converter]]:
+def _converters(record: type) -> list[tuple[str, Converter | None]]:
     return [(name, _converter(kind)) for name, kind in get_type_hints(record).items()]
 
 
-def _converter(kind: Any) -> Converter:
+def _converter(kind: Any) -> Converter | None:
+    """What turns a JSON value other than null into this type. None if the value has that type already."""
     if get_origin(kind) in (Union, UnionType):
-        present = _converter(get_args(kind)[0])
-        return lambda value: None if value is None else present(value)
+        return _converter(get_args(kind)[0])
     if get_origin(kind) is tuple:
         item = _converter(get_args(kind)[0])
-        return lambda value: tuple(map(item, value))
+        return tuple if item is None else lambda value: tuple(map(item, value))
     if issubclass(kind, Record):
         return kind.from_dict
-    return kind if issubclass(kind, Enum) else lambda value: value
+    return kind if issubclass(kind, Enum) else None

@@ -6,10 +6,11 @@ import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from io import SEEK_END, BytesIO
+from io import SEEK_END
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from threading import Lock
-from typing import Any
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 from pydicom import Dataset, uid
@@ -29,6 +30,7 @@ ITEM, END_OF_ITEMS = b"\xfe\xff\x00\xe0", b"\xfe\xff\xdd\xe0"
 DEFLATED_FRAMES, UNCOMPRESSED_FRAMES = "1.2.840.10008.1.2.8.1", "1.2.840.10008.1.2.1.98"
 ONE_FRAGMENT_PER_FRAME = (uid.RLELossless, DEFLATED_FRAMES, UNCOMPRESSED_FRAMES)
 INFLATE_BYTES = 2**18
+MAX_INFLATED_IN_MEMORY = 2**22
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ def read_tags(path: Path) -> tuple[Dataset, PixelData]:
             # pydicom would inflate the whole file before any limit could be checked.
             inflated = _InflatedFile(path, file.tell())
             read = inflated.read_at
-            tags = read_dataset(inflated, False, True, stop_when=at_end)
+            tags = read_dataset(cast(BinaryIO, inflated), False, True, stop_when=at_end)
             tags.file_meta = meta  # type: ignore[assignment]
         else:
             inflated, read = None, partial(_read_at, path)
@@ -165,16 +167,19 @@ def _read_at(path: Path, offset: int, length: int) -> bytes:
         return file.read(min(length, available))
 
 
-class _InflatedFile(BytesIO):
-    """The content of a deflated file, which is inflated into memory only as far as it is read."""
+class _InflatedFile(SpooledTemporaryFile[bytes]):
+    """The content of a deflated file, inflated only as far as it is read, into memory or a nameless file."""
 
     def __init__(self, path: Path, start: int) -> None:
-        super().__init__()
+        super().__init__(MAX_INFLATED_IN_MEMORY)
         self._path, self._next, self._lock = path, start, Lock()
         self._inflater = zlib.decompressobj(-zlib.MAX_WBITS)
 
-    def read(self, size: int | None = -1) -> bytes:
-        position, wanted = self.tell(), self.tell() + max(size or 0, 0)
+    def __del__(self) -> None:
+        self.close()
+
+    def read(self, size: int = -1) -> bytes:
+        position, wanted = self.tell(), self.tell() + max(size, 0)
         if wanted > MAX_DECODED_BYTES:
             raise too_large(
                 f"it inflates to {wanted / 2**30:.1f} GiB and the limit is {MAX_DECODED_BYTES // 2**30} GiB"

@@ -90,12 +90,17 @@ class Item:
         )
 
     @property
+    def headline(self) -> Result | Measurement | None:
+        """The status, quality and IMT of `result`. For most clips they are known without building that."""
+        return self.result if self.decision or not self.entry.segment.is_measured else self.measurement
+
+    @property
     def status(self) -> str:
-        return self.result.status if self.result else PENDING
+        return self.headline.status if self.headline else PENDING
 
     @property
     def imt_mean_mm(self) -> float | None:
-        return self.result.imt_mean_mm if self.result else None
+        return self.headline.imt_mean_mm if self.headline else None
 
     @property
     def reasons(self) -> tuple[str, ...]:

@@ -7,7 +7,8 @@ from contextlib import suppress
 import slicer
 
 from CIMTAnalysisLib.panel.qt_helpers import showing_errors
-from CIMTAnalysisLib.scene.analysis import Cancelled, Work
+from CIMTAnalysisLib.scene.analysis import Work
+from CIMTAnalysisLib.scene.background import Cancelled
 
 QUIET_S = 0.15
 """Work that ends sooner shows no progress bar, so that a correction does not make the panel flicker."""

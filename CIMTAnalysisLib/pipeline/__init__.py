@@ -32,7 +32,6 @@ from CIMTAnalysisLib.stages.frames.selection import FrameSelection, FrameSource
 from CIMTAnalysisLib.stages.roi.protocols import MANNHEIM, PROTOCOLS, Protocol
 from CIMTAnalysisLib.stages.sites import Segment, Wall
 
-Bulb = Landmark
 __all__ = [
     "MANNHEIM",
     "NO_CORRECTIONS",
@@ -41,7 +40,6 @@ __all__ = [
     "Analyzer",
     "Beat",
     "Box",
-    "Bulb",
     "Corrections",
     "FrameResult",
     "FrameSelection",

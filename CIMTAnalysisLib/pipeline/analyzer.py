@@ -66,6 +66,7 @@ class Analyzer:
         self._scan = Scan(self.clip, self.options, self.models.method)
         self._automatic: Result | None = None
         self._cycle: CycleTracker | None = None
+        self._unfollowed: Analyzer | None = None
 
     def select_frames(self, corrections: Corrections = NO_CORRECTIONS) -> FrameSelection:
         """Run stage 1 alone, which needs no calibration.
@@ -131,6 +132,29 @@ class Analyzer:
         automatic_mm = self.run(progress=progress).imt_mean_mm
         return replace(self._result(corrections, progress), corrected=True, automatic_imt_mean_mm=automatic_mm)
 
+    def preview(self, corrections: Corrections, progress: Progress | None = None) -> Result | None:
+        """The IMT at once, for corrections after which `run` has to follow the wall through the whole clip again.
+
+        Parameters
+        ----------
+        corrections, progress
+            As for `run`.
+
+        Returns
+        -------
+        Result or None
+            The result without its every-frame values. None if `run` is just as quick.
+        """
+        if not self._follows_frames or (not corrections and self._automatic):
+            return None
+        options = replace(self.options, every_frame=False, blood_pressure_mmhg=None)
+        self._unfollowed = self._unfollowed or self._with_options(options)
+        result = self._unfollowed.run(corrections, progress)
+        if not result.frames:
+            return None
+        rois = locate_site(self._scan, options, corrections, unreported).rois
+        return result if self._cycle is None or self._cycle.must_follow(rois) else None
+
     def for_site(self, segment: Segment | str, wall: Wall | str) -> "Analyzer":
         """An analyzer for another site of the same clip, which shares what the networks have found so far.
 
@@ -143,10 +167,7 @@ class Analyzer:
         -------
         Analyzer
         """
-        other = copy(self)
-        other.options = replace(self.options, segment=segment, wall=wall)  # type: ignore[arg-type]
-        other._automatic = other._cycle = None
-        return other
+        return self._with_options(replace(self.options, segment=segment, wall=wall))  # type: ignore[arg-type]
 
     def outline_in_box(self, frame: int, box_px: Box) -> Outline:
         """Propose the outline of a plaque that the reader has drawn a box around.
@@ -165,6 +186,16 @@ class Analyzer:
         """
         (index,) = users_frames(self.clip, (frame,), self.options.end_diastole).indices
         return outline_in_box(self._scan.tracer, index, box_px)
+
+    @property
+    def _follows_frames(self) -> bool:
+        return self.options.every_frame and self.clip.frame_count > 1
+
+    def _with_options(self, options: Options) -> "Analyzer":
+        """The options may differ only in what leaves the frames, the scale and the traced walls as they are."""
+        other = copy(self)
+        other.options, other._automatic, other._cycle, other._unfollowed = options, None, None, None
+        return other
 
     def _result(self, corrections: Corrections, progress: Progress) -> Result:
         progress(0.0)
@@ -189,7 +220,7 @@ class Analyzer:
         site = locate_site(self._scan, self.options, corrections, part_of(progress, 0, stages_share))
         # The IMT is judged before any other frame is followed, so that asking for more values cannot change its status.
         result, rois, findings = measure_site(result, self._scan, site, self.options, corrections)
-        if self.options.every_frame and self.clip.frame_count > 1:
+        if self._follows_frames:
             self._cycle = self._cycle or CycleTracker(self._scan.tracer, self.options)
             rest = part_of(progress, stages_share, 1)
             result, on_the_cycle = self._cycle.extend(result, rois, self._scan.steady_selection.indices, rest)

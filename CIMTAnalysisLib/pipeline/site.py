@@ -27,6 +27,7 @@ from CIMTAnalysisLib.pipeline.wall.roi import TracedRoi, trace_roi
 from CIMTAnalysisLib.stages.frames.selection import FrameSource
 from CIMTAnalysisLib.stages.roi.placement import Departure
 from CIMTAnalysisLib.stages.roi.protocols import LENGTH_RANGE_MM, Protocol
+from CIMTAnalysisLib.stages.roi.segments import bulb_length_mm
 from CIMTAnalysisLib.stages.sites import Segment
 from CIMTAnalysisLib.threads import in_threads
 
@@ -84,7 +85,7 @@ def measure_site(
     # A frame whose opposite wall is unclear gives no diameters, unless no frame is any better.
     for_diameters, first = [roi for roi in rois if roi.opposite_is_clear] or rois, rois[0]
     frames = tuple(measure_frame(roi, traces[roi], roi in for_diameters) for roi in rois)
-    plaques, protocol = find_plaques(tracer, rois, corrections.plaques), _protocol_for(first, options)
+    plaques, protocol = find_plaques(tracer, rois, corrections.plaques), _protocol_for(first, site.marks, options)
     result = replace(
         result,
         **clip_values(frames),
@@ -111,9 +112,10 @@ def measure_site(
     return result, rois, findings
 
 
-def _protocol_for(roi: TracedRoi, options: Options) -> Protocol:
+def _protocol_for(roi: TracedRoi, marks: Landmarks, options: Options) -> Protocol:
     """The bulb is as long as its two landmarks lie apart."""
     if options.segment is not Segment.BULB or roi.bulb_px is None or roi.divider_px is None:
         return options.site_protocol
     length_mm = abs(roi.wall.position_mm(roi.divider_px[0]) - roi.wall.position_mm(roi.bulb_px[0]))
+    length_mm = bulb_length_mm(length_mm, marks.divider is None or marks.divider.in_view)
     return replace(options.site_protocol, length_mm=float(np.clip(length_mm, *LENGTH_RANGE_MM)))

@@ -1,7 +1,7 @@
 """One clip in the scene: its state, the pipeline that changes it, and the nodes that show it."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,6 +13,7 @@ from slicer.i18n import tr as _
 from CIMTAnalysisLib.clip import Clip
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import (
+    NO_CORRECTIONS,
     Analyzer,
     Box,
     Corrections,
@@ -24,6 +25,7 @@ from CIMTAnalysisLib.pipeline import (
     SpacingSource,
     Wall,
 )
+from CIMTAnalysisLib.scene.background import BackgroundTask, Cancelled
 from CIMTAnalysisLib.scene.clips.calibration import CalibrationSource, NodeCalibration, calibration_of, same_spacing
 from CIMTAnalysisLib.scene.clips.clip_node import ClipNode
 from CIMTAnalysisLib.scene.clips.header import SourceHeader, read_source_header, source_file
@@ -42,10 +44,6 @@ MAX_UNDO_STEPS = 100
 
 Work = Callable[[Progress | None], object]
 """Something that may take a while. It reports to the progress callback, which may cancel it."""
-
-
-class Cancelled(Exception):
-    """Raised by a progress callback to stop the work. The state stays as it was."""
 
 
 class AnalysisOwner(Protocol):
@@ -89,6 +87,7 @@ class Analysis:
         self._observers = Observers()
         self._pixels: tuple[object, Clip] | None = None
         self._analyzer: tuple[object, Analyzer] | None = None
+        self._task: BackgroundTask[Result] | None = None
         self._stored = None if self.nodes.state_node is None else read_state(self.nodes.state_node)
         self.state = self._stored or AnalysisState()
         self.markups = Markups(self.image, self.nodes, shapes_of(self.state, self.image.frame_count))
@@ -98,14 +97,19 @@ class Analysis:
             self.markups.restyle()
             self.markups.draw(self.markups.shapes, everything=True)
         self.watch()
+        if self.state.following:
+            call_later(self._follow_wall)
 
     @property
     def result(self) -> Result | None:
+        """The complete result. This waits if the wall is still being followed, whereas `state.result` never does."""
+        self._follow_wall()
+        self._finish_following()
         return self.state.result
 
     @property
     def calibration(self) -> NodeCalibration | None:
-        known, result = calibration_of(self.image, self.state.header, self.state.options.spacing_mm), self.result
+        known, result = calibration_of(self.image, self.state.header, self.state.options.spacing_mm), self.state.result
         if result is not None and result.spacing_source is SpacingSource.RULER and result.spacing_mm is not None:
             return NodeCalibration(result.spacing_mm, CalibrationSource.RULER, known.file_spacing_mm if known else None)
         return known
@@ -113,7 +117,7 @@ class Analysis:
     @property
     def outdated(self) -> bool:
         """Whether the node has been rescaled, cropped or trimmed since it was measured."""
-        if self.result is None:
+        if self.state.result is None:
             return False
         now = self._with_size_and_spacing(self.state)
         return now.shape != self.state.shape or not same_spacing(now.spacing_mm, self.state.spacing_mm)
@@ -150,28 +154,36 @@ class Analysis:
         if not set(corrections.tracings) <= set(state.corrections.tracings):
             stage = Stage.INTERFACES
         history = (*state.history, state.corrections)[-MAX_UNDO_STEPS:]
-        self._compute(replace(state, corrections=corrections, history=history, stage=stage), progress)
+        self._compute(replace(state, corrections=corrections, history=history, stage=stage), progress, at_once=True)
 
     def add_plaque(self, frame: int, box_px: Box, progress: Progress | None = None) -> None:
         """Outline the plaque in a box, and add it to the others."""
-        if self.result is None or not all(plaque.outline_px for plaque in self.result.plaques):
+        if self.state.result is None or not all(plaque.outline_px for plaque in self.state.result.plaques):
             # The plaques of a result from release 0.1.0 have no outlines yet.
             self.run(progress=progress)
-        outline = self._analyzer_for(self.state.options).outline_in_box(frame, box_px)
+        with self._analyzer_free():
+            outline = self._analyzer_for(self.state.options).outline_in_box(frame, box_px)
         self.correct(edits.set_plaque(self.state, None, outline), progress)
 
     def undo(self, progress: Progress | None = None) -> None:
         if self.state.history:
             *history, corrections = self.state.history
-            self._compute(replace(self.state, corrections=corrections, history=tuple(history)), progress)
+            self._compute(replace(self.state, corrections=corrections, history=tuple(history)), progress, at_once=True)
 
     def restore(self, options: Options, corrections: Corrections, result: Result | None) -> None:
         """Show a result that was measured elsewhere, without measuring again."""
+        self._stop_task()
         header = self.state.header
         state = AnalysisState(header, _without_fallback(options, header), corrections, blind=self.state.blind)
         if result is not None:
             state = _with_result(replace(state, stage=Stage.INTERFACES), result)
         self._display(self._with_size_and_spacing(state))
+
+    def get_ready(self) -> None:
+        """Run the networks in the background for a result that was restored, so that its first correction is quick."""
+        if self._task is None and self.state.result is not None:
+            with suppress(CimtError):  # The first correction reports it.
+                self._task = BackgroundTask(partial(self._analyzer_for(self.state.options).run, NO_CORRECTIONS))
 
     def adopt(self, clip: Clip, blind: bool = False) -> None:
         """Take the pixels and the header from the clip that the node was just made from, instead of from the node."""
@@ -191,7 +203,7 @@ class Analysis:
         self.zoom(True, min(frames[0], self.image.frame_count - 1) if frames else self.image.frame, view_name)
 
     def zoom(self, to_vessel: bool, frame: int, view_name: str = slice_view.MAIN_VIEW) -> None:
-        spacing_mm = self.state.spacing_mm if self.result is None else self.result.spacing_mm
+        spacing_mm = (self.state.result or self.state).spacing_mm
         box_px = (
             slice_view.vessel_box(self.markups.shapes, spacing_mm, frame, self.state.options.wall)
             if to_vessel
@@ -244,6 +256,7 @@ class Analysis:
 
     def close(self) -> None:
         self.closed = True
+        self._stop_task(and_wait=False)
         self._observers.clear()
         self._pixels = self._analyzer = None
         self.markups.draw_overlays(None)
@@ -304,8 +317,11 @@ class Analysis:
         finally:
             self._busy = False
 
-    def _compute(self, state: AnalysisState, progress: Progress | None) -> None:
-        """Run the stages for a changed state, and show it. After an error or a cancellation, the old state stays."""
+    def _compute(self, state: AnalysisState, progress: Progress | None, at_once: bool = False) -> None:
+        """Run the stages for a changed state, and show it. After an error or a cancellation, the old state stays.
+
+        `at_once` shows the IMT without waiting for the every-frame values, which then follow in the background.
+        """
         if self._busy:
             raise CimtError(_("This clip is being analyzed. Wait, or cancel."), "busy")
 
@@ -316,19 +332,49 @@ class Analysis:
             if self.closed:
                 raise Cancelled
 
-        with self._while_busy():
-            step(0.0)
-            state = self.rule(replace(state, options=_without_fallback(state.options, state.header)))
-            if state.stage is not None:
-                state = self._through_stages(state, step)
-            step(1.0)
-        self._display(state)
+        with self._analyzer_free():
+            with self._while_busy():
+                step(0.0)
+                state = replace(state, options=_without_fallback(state.options, state.header), following=False)
+                state = self.rule(state)
+                if state.stage is not None:
+                    state = self._through_stages(state, step, at_once)
+                step(1.0)
+            self._display(state)
 
-    def _through_stages(self, state: AnalysisState, progress: Progress) -> AnalysisState:
+    @contextmanager
+    def _analyzer_free(self) -> Iterator[None]:
+        """An analyzer does one thing at a time, so the background work stops, and starts again if it is still due."""
+        self._stop_task()
+        try:
+            yield
+        finally:
+            self._follow_wall()
+
+    def _stop_task(self, and_wait: bool = True) -> None:
+        task, self._task = self._task, None
+        if task is not None:
+            task.cancel(and_wait)
+
+    def _follow_wall(self) -> None:
+        if self.state.following and self._task is None and not (self.closed or self._busy or self.outdated):
+            run = partial(self._analyzer_for(self.state.options).run, self.state.corrections)
+            self._task = BackgroundTask(run, self._finish_following)
+
+    def _finish_following(self) -> None:
+        if self.state.following and self._task is not None:
+            result = self._task.value()
+            self._stop_task()
+            same_curves = self.state.result is not None and result.frames == self.state.result.frames
+            self._display(_with_result(replace(self.state, following=False), result), keep_markups=same_curves)
+
+    def _through_stages(self, state: AnalysisState, progress: Progress, at_once: bool) -> AnalysisState:
         analyzer, corrections = self._analyzer_for(state.options), state.corrections
         state = self._with_size_and_spacing(replace(state, selection=None, placements=(), result=None, refusal=None))
         if state.stage is Stage.INTERFACES:
-            state = _with_result(state, analyzer.run(corrections, progress))
+            preview = analyzer.preview(corrections, progress) if at_once else None
+            state = replace(state, following=preview is not None)
+            state = _with_result(state, preview or analyzer.run(corrections, progress))
         try:
             state = replace(state, selection=analyzer.select_frames(corrections))
             if state.stage is Stage.ROI:
@@ -366,13 +412,15 @@ class Analysis:
         write_state(self.nodes.ensure_state_node(), state, self._stored)
         self.state = self._stored = state
 
-    def _display(self, state: AnalysisState) -> None:
+    def _display(self, state: AnalysisState, keep_markups: bool = False) -> None:
+        """`keep_markups` is for a state with the same curves, which the user may be hiding or dragging."""
         with self._while_busy():
             self.image.ensure_volume()
             self._store(state)
-            self.markups.hidden = False
-            place, self._drawn_at = self._drawn_at, self.image.pixel_to_local(0).tolist()
-            self.markups.draw(shapes_of(state, self.image.frame_count), everything=place != self._drawn_at)
+            if not keep_markups:
+                self.markups.hidden = False
+                place, self._drawn_at = self._drawn_at, self.image.pixel_to_local(0).tolist()
+                self.markups.draw(shapes_of(state, self.image.frame_count), everything=place != self._drawn_at)
             plotted = replace(state, result=None) if state.blind else state
             charts.draw_table(self.nodes, plotted.result)
             charts.draw_charts(self.nodes, plotted)
@@ -383,7 +431,7 @@ class Analysis:
     def _display_frame(self) -> None:
         frame = self.image.frame
         self._followed = frame, self.image.shape, self.image.pixel_to_local(0).tolist()
-        self.markups.draw_overlays(self.result)
+        self.markups.draw_overlays(self.state.result, self.state.following)
         charts.mark_frame(self.nodes, frame)
 
 

@@ -327,9 +327,9 @@ class Logic:
         >>> node = logic.add_clip(read_clip("left.dcm"), name="Left CCA")
         """
         workspace = self.workspace
-        from CIMTAnalysisLib.scene.clips.loading import add_sequence
+        from CIMTAnalysisLib.scene.clips.loading import add_sequence, frame_images
 
-        sequence = add_sequence(clip, name or clip.source or "Clip", progress)
+        sequence = add_sequence(clip, name or clip.source or "Clip", frame_images(clip, progress))
         workspace.analysis_of(sequence).adopt(clip)
         return sequence
 

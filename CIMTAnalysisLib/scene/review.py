@@ -1,19 +1,37 @@
 """Puts the clip that a review has reached into the scene, with its baseline beside it if the reader asks."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
+import vtk
 from slicer.i18n import tr as _
 
+from CIMTAnalysisLib.clip import Clip
 from CIMTAnalysisLib.cohort import Case, Review, vessel_alone
+from CIMTAnalysisLib.cohort.review.table_keeper import TableKeeper
+from CIMTAnalysisLib.cohort.storage.fingerprints import stamp_of
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import Box, Corrections, Options, Progress
 from CIMTAnalysisLib.scene.analysis import Analysis
+from CIMTAnalysisLib.scene.background import BackgroundTask
+from CIMTAnalysisLib.scene.clips.loading import add_sequence, frame_images
 from CIMTAnalysisLib.scene.display.layouts import BASELINE_VIEW, show_side_by_side
 from CIMTAnalysisLib.scene.logic import Logic
 from CIMTAnalysisLib.scene.storage.state import AnalysisState
 from CIMTAnalysisLib.stages.networks import Stage
+
+MAX_ROWS_TO_WAIT_FOR = 500
+"""The tables of a larger study take too long to write between two clips."""
+
+
+@dataclass(frozen=True, eq=False)
+class _ReadClip:
+    clip: Clip
+    shown: Clip
+    """In an audit, this is the vessel alone, and `box_px` is the box around it."""
+    box_px: Box | None
+    images: list[vtk.vtkImageData]
 
 
 class ReviewScene:
@@ -23,7 +41,11 @@ class ReviewScene:
         self.review = review
         self.resumed = False
         """Whether the clip was opened with corrections that the reader made earlier and has not accepted."""
-        self._logic, self._workspace = logic, logic.workspace
+        self._workspace = logic.workspace
+        self._ahead: tuple[object, BackgroundTask[_ReadClip]] | None = None
+        self._keeper: TableKeeper | None = None
+        if review.writes_tables and len(review.cohort.items) > MAX_ROWS_TO_WAIT_FOR:
+            self._keeper, review.writes_tables = TableKeeper(review.cohort), False
         self._case: Case | None = None
         self._analysis: Analysis | None = None
         self._baseline: Analysis | None = None
@@ -56,8 +78,10 @@ class ReviewScene:
                 self._restore(case, analysis, progress)
                 self._case, self._analysis, self._saved = case, analysis, _draft_of(analysis)
                 show(analysis)
+                analysis.get_ready()
         finally:
             self._remove_unused()
+            self._read_ahead(self.review.next_case)
 
     def save_draft(self) -> None:
         """Save the reader's options and corrections, if they have changed since they were last saved."""
@@ -103,20 +127,39 @@ class ReviewScene:
     def close(self) -> None:
         """If the corrections cannot be written, this raises, and the clip stays in the scene with them."""
         self._workspace.on_change.remove(self._changed)
-        self.save_draft()
-        self._analysis = None
-        self.show_baseline(None)
+        self._read_ahead(None)
+        try:
+            self.save_draft()
+            self._analysis = None
+            self.show_baseline(None)
+        finally:
+            if self._keeper is not None:
+                self._keeper.finish()
+
+    def _read_ahead(self, case: Case | None) -> None:
+        """The next clip is decoded while the reader looks at this one."""
+        if self._ahead is not None:
+            self._ahead[1].cancel()
+        self._ahead = None if case is None else (_as_on_disk(case), BackgroundTask(partial(self._read, case)))
+
+    def _read(self, case: Case, progress: Progress | None) -> _ReadClip:
+        clip = case.read()
+        shown, box_px = (
+            vessel_alone(clip, self.review.cohort.automatic_result(case.measurement)) if case.blind else (clip, None)
+        )
+        return _ReadClip(clip, shown, box_px, frame_images(shown, progress))
 
     def _load(self, case: Case, name: str, progress: Progress | None) -> Analysis:
-        clip = shown = case.read()
-        box_px: Box | None = None
-        if case.blind:
-            shown, box_px = vessel_alone(clip, self.review.cohort.automatic_result(case.measurement))
-        analysis = self._logic.analysis(self._logic.add_clip(shown, name, progress))
+        if self._ahead is not None and self._ahead[0] == _as_on_disk(case):
+            (_case, task), self._ahead = self._ahead, None
+            read = task.value(progress)
+        else:
+            read = self._read(case, progress)
+        analysis = self._workspace.analysis_of(add_sequence(read.shown, name, read.images))
         self._loaded.append(analysis)
         # The pipeline gets the whole clip even in an audit, because it needs the ECG and the tissue around the vessel.
-        analysis.adopt(clip, case.blind)
-        analysis.overview_px = box_px
+        analysis.adopt(read.clip, case.blind)
+        analysis.overview_px = read.box_px
         return analysis
 
     def _restore(self, case: Case, analysis: Analysis, progress: Progress | None) -> None:
@@ -145,6 +188,11 @@ class ReviewScene:
             self._loaded.remove(analysis)
             if not analysis.closed:
                 self._workspace.remove(analysis)
+
+
+def _as_on_disk(case: Case) -> object:
+    """A value that changes with the case or its file, so that what was read ahead is not used afterwards."""
+    return case, stamp_of(case.path)
 
 
 def _draft_of(analysis: Analysis) -> tuple[Options, Corrections]:

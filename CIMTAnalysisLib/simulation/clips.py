@@ -23,7 +23,7 @@ WINDOW = (0.1, 0.07, 0.93, 0.87)
 
 @dataclass(frozen=True, eq=False)
 class Simulated:
-    """A clip with its exact truth."""
+    """A clip with its exact truth. The near wall is given at the trailing edges of its echoes, where it is measured."""
 
     clip: Clip
     euf_indices: tuple[int, ...]
@@ -91,7 +91,8 @@ def simulate_clip(
     indices = tuple(eufs[(eufs >= 0) & (eufs < frame_count)].tolist()) if moving else (0,)
     # The walls move up and down, and a diameter is taken square to them.
     distension_mm = shape.distension_mm * float(np.cos(np.radians(shape.tilt_deg)))
-    return Simulated(clip, indices, distension_mm, wall.moved((left, top)), shifts_px, widening_px)
+    resting = wall.at_trailing_edges(scanner or Scanner(), spacing_mm).moved((left, top))
+    return Simulated(clip, indices, distension_mm, resting, shifts_px, widening_px)
 
 
 def sample_clip() -> Simulated:

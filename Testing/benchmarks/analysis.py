@@ -7,7 +7,7 @@ from gauges import CIMT, ROUNDS, Laps, best_ms, run_command, show, watch_command
 from inputs import FRAMES, cine, faint_ecg_cine, memory_limit_mb
 
 from CIMTAnalysisLib import Analyzer, Corrections, analyze, read_clip
-from CIMTAnalysisLib.pipeline import Bulb, FrameSource, Interface, Pin, Roi
+from CIMTAnalysisLib.pipeline import FrameSource, Interface, Landmark, Pin, Roi
 
 DECODE = (sys.executable, "-c", "import sys, pydicom; pydicom.dcmread(sys.argv[1]).pixel_array")
 CORRECTION_MS = 100
@@ -64,7 +64,7 @@ def time_corrections(path):
     for step in range(1, ROUNDS + 1):
         corrections = {
             "pin a curve point": Corrections(pins=(Pin(first.index, Interface.MA, (x, y + step)),)),
-            "move the bulb": Corrections(bulb=Bulb(first.index, (left - 80 + 4 * step, y))),
+            "move the bulb": Corrections(bulb=Landmark(first.index, (left - 80 + 4 * step, y))),
             "move the ROI": Corrections(roi=Roi(first.index, (left - 4 * step, top, right - 4 * step, bottom))),
             "move an EUF": Corrections(frames=(first.index + step, *(frame.index for frame in others))),
         }

@@ -32,7 +32,7 @@ def run(folder, seed, full):
     reader = drawn(f"open a cohort of {row_count:,} rows", Reader, module.loader.panel, view, study)
     gallery = reader.section.gallery
     drawn("open the thumbnails", click, reader.ui.clipsButton)
-    wait_until(lambda: not gallery.timer.active)
+    wait_until(lambda: not gallery.loading)
     for key in "rlr":
         drawn("set a side", keys, key, gallery.window.raw)
     drawn("start the queue, to its first clip", reader.start)

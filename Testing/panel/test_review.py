@@ -2,6 +2,7 @@
 
 import gc
 import weakref
+from threading import current_thread, main_thread
 
 import pytest
 import slicer
@@ -11,7 +12,7 @@ from support.slicer_host import application, core, nodes, widgets
 from support.slicer_host.panel_fixtures import click, type_into
 from support.slicer_host.review_fixtures import DOUBTFUL, Reader, keys, queue_key, wait_until
 
-from CIMTAnalysisLib.cohort import Case, Review
+from CIMTAnalysisLib.cohort import Case, Cohort, Review
 from CIMTAnalysisLib.cohort.storage import drafts
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.panel import runner
@@ -205,8 +206,32 @@ def test_tables_that_cannot_be_replaced_stop_no_review_and_catch_up(reader):
     assert row_of(reader, first)["decision"] == "accept"
 
 
+def test_a_large_study_s_tables_follow_the_decisions_from_another_process(reader, monkeypatch):
+    monkeypatch.setattr("CIMTAnalysisLib.scene.review.MAX_ROWS_TO_WAIT_FOR", 1)
+    monkeypatch.setattr(Cohort, "publish", lambda cohort: pytest.fail("Slicer itself wrote the tables."))
+    first = reader.start().file
+    reader.press("a")
+    wait_until(lambda: row_of(reader, first)["decision"] == "accept")
+
+    second = reader.file
+    reader.press("x")
+    click(reader.panel.ui.finishButton)
+    assert row_of(reader, second)["decision"] == "reject"
+
+
+def test_the_next_clip_is_read_while_the_reader_looks_at_this_one(reader, monkeypatch):
+    read, read_by = Case.read, {}
+    monkeypatch.setattr(Case, "read", lambda case: (read_by.setdefault(case.file, current_thread()), read(case))[-1])
+    first = reader.start().file
+    reader.press("a")
+    assert (read_by[first] is main_thread(), read_by[reader.file] is main_thread()) == (True, False)
+    assert reader.panel.clip.analysis.result.source == reader.file
+
+
 @pytest.mark.parametrize("mishap", ["changed file", "cancel"])
 def test_a_clip_that_did_not_open_cannot_be_decided(reader, panel, monkeypatch, mishap):
+    if mishap == "cancel":
+        monkeypatch.setattr(Review, "next_case", None)  # A clip that was read ahead leaves no time to cancel.
     queue = Review.worst_first(reader.section.cohort, "Ann", everything=True)
     first, scans = reader.start().file, reader.study.parent / "scans"
     queue.skip()
@@ -225,6 +250,7 @@ def test_a_clip_that_did_not_open_cannot_be_decided(reader, panel, monkeypatch, 
 
 
 def test_reloading_while_a_clip_loads_leaves_the_decision_and_no_node(entry, scene, view, study, dialogs, monkeypatch):
+    monkeypatch.setattr(Review, "next_case", None)
     module = widgets.open_module(entry)
     reader = Reader(module.loader.panel, view, study).start()
     first, read = reader.file, Case.read

@@ -144,7 +144,7 @@ def test_sides_and_segments_are_set_from_thumbnails(reader):
     gallery = reader.section.gallery
     click(reader.ui.clipsButton)
     click(gallery.ui.noSideCheck)
-    wait_until(lambda: not gallery.timer.active)
+    wait_until(lambda: not gallery.loading)
     icons = [gallery.ui.clipList.item(row).icon().pixmap(190, 110) for row in range(gallery.ui.clipList.count)]
     assert [np.std(PIL.ImageQt.fromqpixmap(icon).convert("L")) > 20 for icon in icons] == [True, True]
     whole = np.array(PIL.ImageQt.fromqpixmap(gallery.ui.previewLabel.pixmap).convert("L"))
@@ -207,7 +207,7 @@ def test_thumbnails_come_a_page_at_a_time(panel, view, dialogs, tmp_path):
     choose(gallery, 1)
     click(gallery.ui.leftButton)
     click(gallery.ui.nearButton)
-    wait_until(lambda: not gallery.timer.active)
+    wait_until(lambda: not gallery.loading)
 
     assert [row["source"] for row in table(tmp_path / "clips.csv") if row["side"]] == [f"{PAGE_SIZE + 1}.dcm"]
     assert gallery.ui.clipList.item(1).text().startswith("left CCA near")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from CIMTAnalysisLib.clip import Clip
-from CIMTAnalysisLib.pipeline import Analyzer, Bulb, Corrections, Interface, Options, Pin, Roi, Tracing
+from CIMTAnalysisLib.pipeline import Analyzer, Corrections, Interface, Landmark, Options, Pin, Roi, Tracing
 from CIMTAnalysisLib.simulation import sample_clip
 from CIMTAnalysisLib.stages.models import ModelSet
 
@@ -32,13 +32,13 @@ def test_a_pin_changes_its_own_frame_and_keeps_the_automatic_value(analyzer, aut
 
 def test_the_roi_follows_the_bulb(analyzer, automatic):
     first = automatic.frames[0]
-    result = analyzer.run(Corrections(bulb=Bulb(first.index, (first.bulb_px[0] + 40, first.bulb_px[1]))))
+    result = analyzer.run(Corrections(bulb=Landmark(first.index, (first.bulb_px[0] + 40, first.bulb_px[1]))))
     for before, after in zip(automatic.frames, result.frames, strict=True):
         assert after.roi_px[0] - before.roi_px[0] == pytest.approx(40, abs=2)
 
 
 def test_removing_the_bulb_leaves_the_clearest_stretch(analyzer):
-    result = analyzer.run(Corrections(bulb=Bulb(0, None)))
+    result = analyzer.run(Corrections(bulb=Landmark(0, None)))
     assert (result.roi_source, result.on_protocol) == ("best_segment", False)
 
 

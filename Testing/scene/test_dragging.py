@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
-from support.slicer_host import nodes
+import slicer
+from support.slicer_host import core, nodes
 
 from CIMTAnalysisLib.geometry import point_distances
-from CIMTAnalysisLib.pipeline import Corrections, RoiSource
+from CIMTAnalysisLib.pipeline import Analyzer, Corrections, RoiSource
 from CIMTAnalysisLib.scene.display.shapes import MarkupRole
+from CIMTAnalysisLib.scene.editing import edits
 
 # Both axes of the scene point against those of the picture.
 RIGHT, DOWN = np.array([-1.0, 0, 0]), np.array([0, -1.0, 0])
@@ -73,6 +75,26 @@ def test_the_roi_follows_a_dragged_bulb_on_every_frame(analysis, view):
     for was, now in zip(before.frames, analysis.result.frames, strict=True):
         assert (now.roi_px[0] - was.roi_px[0]) * 0.06 == pytest.approx(2, abs=0.2)
     assert analysis.result.on_protocol
+
+
+def test_with_every_frame_followed_a_drag_gives_the_imt_at_once_and_the_rest_later(logic, view, short, tmp_path):
+    node = logic.add_clip(short)
+    before, analysis = logic.analyze(node, every_frame=True), logic.analysis(node)
+    for right_px in (20, 40):  # The second correction overtakes the work for the first.
+        analysis.correct(edits.place_bulb(analysis.state, 1, tuple(np.add(before.frames[0].bulb_px, (right_px, 0)))))
+    at_once = analysis.state
+    expected = Analyzer(analysis.clip(), at_once.options).run(at_once.corrections)
+    assert at_once.following and not at_once.result.tracked_frames
+    assert at_once.result.imt_mean_mm == expected.imt_mean_mm != before.imt_mean_mm
+
+    core.save_and_reopen(tmp_path / "scene.mrb")
+    (analysis,) = logic.workspace.analyses
+    while analysis.state.following:
+        slicer.app.processEvents()
+    assert analysis.state.result == expected
+
+    analysis.undo()
+    assert analysis.state.following and len(analysis.result.tracked_frames) == 8
 
 
 def test_a_resized_or_dragged_roi_is_traced_again(analysis, view, sample):

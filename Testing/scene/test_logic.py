@@ -15,7 +15,7 @@ from CIMTAnalysisLib.cli import main
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.geometry import point_distances
 from CIMTAnalysisLib.pipeline import Corrections, Interface, Pin, Status
-from CIMTAnalysisLib.scene.analysis import Cancelled
+from CIMTAnalysisLib.scene.background import Cancelled
 from CIMTAnalysisLib.scene.display.shapes import MarkupRole
 from CIMTAnalysisLib.scene.display.style import read_box
 from CIMTAnalysisLib.stages.networks import Stage

@@ -9,7 +9,7 @@ from support.slicer_host import core, nodes
 from CIMTAnalysisLib import analyze
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import Analyzer, Corrections, Interface, Options, Pin
-from CIMTAnalysisLib.scene.analysis import Cancelled
+from CIMTAnalysisLib.scene.background import Cancelled
 from CIMTAnalysisLib.scene.display.shapes import MarkupRole
 
 

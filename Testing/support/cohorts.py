@@ -17,7 +17,7 @@ from CIMTAnalysisLib.cohort.run import runner, task
 from CIMTAnalysisLib.cohort.run.pools import WorkerPool
 from CIMTAnalysisLib.cohort.storage.fingerprints import Fingerprint
 from CIMTAnalysisLib.cohort.storage.folder import StudySettings
-from CIMTAnalysisLib.cohort.storage.measurements import Measurement, Outcome, summary_of
+from CIMTAnalysisLib.cohort.storage.measurements import Measurement, Outcome
 from CIMTAnalysisLib.cohort.storage.names import code_of
 from CIMTAnalysisLib.cohort.storage.store import MeasurementStore, plan_name
 from CIMTAnalysisLib.pipeline import FrameResult, FrameSource, Options, Result, Segment, SpacingSource, Status, Wall
@@ -80,7 +80,7 @@ def fabricate(folder, clips, percentiles=False, own_columns=()):
         site = {"segment": segment, "wall": Wall(clip.get("wall", "far"))}
         result = result_of(clip["file"], **{key: clip[key] for key in clip.keys() - {*COLUMNS, *own_columns}})
         result, picture = replace(result, **site), Fingerprint(f"content {clip['file']}", f"pixels {clip['file']}")
-        store.save(Outcome(Measurement(str(number), summary_of(result), Options(**site), picture), result))
+        store.save(Outcome(Measurement.of(str(number), result, Options(**site), picture), result))
         plan[plan_name(clip["file"], **site)] = str(number)
     store.plan(plan)
     cohort = Cohort(folder)

@@ -52,6 +52,7 @@ SEGMENT_WORDS = {
     ShownSegment.ICA: "ica|internal|interna|aci",
     ShownSegment.ECA: "eca|external|externa",
 }
+_ONE_DIGIT = str.maketrans("123456789", "000000000")
 _SIDE = "|".join(SIDE_WORDS.values())
 _CAROTID = "|".join([*SEGMENT_WORDS.values(), "carotid"])
 _JOINED = re.compile(rf"({_SIDE})?({_CAROTID})({_CAROTID})?({_SIDE})?")
@@ -71,9 +72,14 @@ def sides_named(text: str, initials: bool = True) -> set[Side]:
     return {side for side, pattern in SIDE_WORDS.items() if any(re.fullmatch(pattern, word) for word in said)}
 
 
-@lru_cache(maxsize=2**16)
 def segment_named(text: str) -> ShownSegment | None:
     """The segment that a name speaks of. One that names any other, even beside the CCA, is not the CCA."""
+    # Most names of a study differ only in their digits, whose values do not matter here.
+    return _segment_named(text.translate(_ONE_DIGIT))
+
+
+@lru_cache(maxsize=2**16)
+def _segment_named(text: str) -> ShownSegment | None:
     said = _site_words(text)
     if any(map(other_vessel, said)):
         return ShownSegment.OTHER

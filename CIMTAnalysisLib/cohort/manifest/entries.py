@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from CIMTAnalysisLib.clip import Spacing
@@ -113,47 +114,74 @@ def file_name(cell: str) -> str:
 def _entries(
     table: Spreadsheet, row: int, cells: Mapping[str, str], visits: dict[str, str], day_first: bool | None
 ) -> list[Entry]:
-    def read(column: str, parse: Callable[[str], Any], missing: Any = None) -> Any:
-        text = unicodedata.normalize("NFKC", cells[column]).casefold()
-        try:
-            return missing if text in _MISSING else parse(text)
-        except ValueError as error:
-            raise table.error(row, column, f"'{cells[column]}' is not {error}.") from None
-
-    def label(column: str) -> str:
-        return " ".join(unicodedata.normalize("NFC", cells[column]).split())
-
-    # Statistics programs save a column of whole numbers with gaps as 1.0.
-    visit, angle = (re.sub(r"^(\d+)[.,]0$", r"\1", label(column)) for column in ("visit", "angle"))
     if not cells["file"] or re.search("[\0\r\n]", cells["file"]):
         raise table.error(row, "file", "the row names no single file. Name one, or delete the row.")
-    pressures = [read(name, lambda text: _number(text, 20, 300, "mmHg")) for name in ("systolic", "diastolic")]
+    values: dict[str, Any] = {}
+    for column in _PARSERS:
+        try:
+            values[column] = _value(column, cells[column], day_first) if cells[column] else None
+        except ValueError as error:
+            raise table.error(row, column, f"'{cells[column]}' is not {error}.") from None
+    pressures = values["systolic"], values["diastolic"]
     if pressures.count(None) == 1:
         raise table.error(row, "diastolic" if pressures[0] else "systolic", "give both pressures, or neither.")
     try:
-        pressure_mmhg = Options(blood_pressure_mmhg=tuple(pressures) if pressures[0] else None).blood_pressure_mmhg
+        pressure_mmhg = Options(blood_pressure_mmhg=pressures).blood_pressure_mmhg if pressures[0] else None
     except CimtError as error:
         raise table.error(row, "systolic", str(error)) from None
-    file = file_name(cells["file"])
-    segment = read("segment", lambda text: _choice(text, _SEGMENTS, f"one of {', '.join(ShownSegment)}"))
+    file, (visit, spelling) = file_name(cells["file"]), _numbered_label(cells["visit"])
     entry = Entry(
         file=file,
-        subject=label("subject"),
-        visit=visits.setdefault(unicodedata.normalize("NFKC", visit).casefold().rstrip("."), visit),
-        side=read("side", lambda text: _choice(text, SIDE_WORDS, "left or right"), Side.UNKNOWN),
-        segment=segment or segment_named(file.rpartition("/")[2]) or ShownSegment.CCA,
-        angle=angle or angle_named(file.rpartition("/")[2]),
-        age_years=read("age", lambda text: _number(text, 0, 120, "years")),
-        sex=read("sex", lambda text: _choice(text, _SEXES, "female or male"), Sex.UNKNOWN),
-        spacing_mm=read("spacing", _spacing),
+        subject=_label(cells["subject"]),
+        visit=visits.setdefault(spelling, visit),
+        side=values["side"] or Side.UNKNOWN,
+        segment=values["segment"] or segment_named(file.rpartition("/")[2]) or ShownSegment.CCA,
+        angle=_numbered_label(cells["angle"])[0] or angle_named(file.rpartition("/")[2]),
+        age_years=values["age"],
+        sex=values["sex"] or Sex.UNKNOWN,
+        spacing_mm=values["spacing"],
         blood_pressure_mmhg=pressure_mmhg,
-        tick_mm=read("tick_mm", lambda text: _number(text, 0.5, 50, "mm")),
-        end_diastole=read("end_diastole", lambda text: _choice(text, _ANSWERS, "yes or no"), False),
-        study_date=read("study_date", lambda text: iso_date(text, day_first), ""),
+        tick_mm=values["tick_mm"],
+        end_diastole=bool(values["end_diastole"]),
+        study_date=values["study_date"] or "",
         extra=table.other_cells(row),
     )
-    walls = read("wall", lambda text: _choice(text, _WALLS, "far, near or both"), (Wall.FAR,))
-    return [entry if wall is Wall.FAR else replace(entry, wall=wall) for wall in walls]
+    return [entry if wall is Wall.FAR else replace(entry, wall=wall) for wall in values["wall"] or (Wall.FAR,)]
+
+
+_PARSERS: dict[str, Callable[[str, bool | None], Any]] = {
+    "systolic": lambda text, _: _number(text, 20, 300, "mmHg"),
+    "diastolic": lambda text, _: _number(text, 20, 300, "mmHg"),
+    "segment": lambda text, _: _choice(text, _SEGMENTS, f"one of {', '.join(ShownSegment)}"),
+    "side": lambda text, _: _choice(text, SIDE_WORDS, "left or right"),
+    "age": lambda text, _: _number(text, 0, 120, "years"),
+    "sex": lambda text, _: _choice(text, _SEXES, "female or male"),
+    "spacing": lambda text, _: _spacing(text),
+    "tick_mm": lambda text, _: _number(text, 0.5, 50, "mm"),
+    "end_diastole": lambda text, _: _choice(text, _ANSWERS, "yes or no"),
+    "study_date": iso_date,
+    "wall": lambda text, _: _choice(text, _WALLS, "far, near or both"),
+}
+"""For each checked column, a function of a cell's text and of whether the manifest's dates begin with the day."""
+
+
+@lru_cache(maxsize=4096)
+def _value(column: str, cell: str, day_first: bool | None) -> Any:
+    """A cell's value, or None if it is missing. A column repeats a few values thousands of times."""
+    text = unicodedata.normalize("NFKC", cell).casefold()
+    return None if text in _MISSING else _PARSERS[column](text, day_first)
+
+
+def _label(cell: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", cell).split())
+
+
+@lru_cache(maxsize=1024)
+def _numbered_label(cell: str) -> tuple[str, str]:
+    """A visit or an angle as it is shown, and in the one spelling by which its variants are recognised."""
+    # Statistics programs save a column of whole numbers with gaps as 1.0.
+    label = re.sub(r"^(\d+)[.,]0$", r"\1", _label(cell))
+    return label, unicodedata.normalize("NFKC", label).casefold().rstrip(".")
 
 
 def _choice(text: str, patterns: Mapping[Choice, str], expected: str) -> Choice:

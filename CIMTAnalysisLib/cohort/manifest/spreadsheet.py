@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
-from itertools import islice, zip_longest
+from itertools import islice
 from pathlib import Path
 from typing import ClassVar
 
@@ -58,6 +58,8 @@ class Spreadsheet:
         for index, heading in enumerate(self.header):
             if (name := self._column(heading)) and self.columns.setdefault(name, index) != index:
                 raise self.error(self.header_row, name, f"'{heading}' is a second column of that kind. Keep one.")
+        others = ((at, heading.strip()) for at, heading in enumerate(self.header) if at not in self.columns.values())
+        self._own = [(at, from_text(heading)) for at, heading in others if heading]
         for heading in self.other_headings:
             if name := self._column(re.sub(r"[(\[].*", "", heading)):
                 raise self.error(self.header_row, name, f"'{heading}' has an unknown unit. Use mm, years and mmHg.")
@@ -101,20 +103,21 @@ class Spreadsheet:
 
     def other_cells(self, row: int) -> tuple[tuple[str, str], ...]:
         """The heading and the text of each cell of a row that is in one of the user's own columns."""
-        known, cells = self.columns.values(), zip_longest(self.header, self.rows[row - 1], fillvalue="")
-        own = ((heading.strip(), cell) for at, (heading, cell) in enumerate(cells) if at not in known)
-        return tuple((from_text(heading), from_text(cell).strip()) for heading, cell in own if heading)
+        cells = self.rows[row - 1]
+        return tuple((heading, from_text(cells[at]).strip() if at < len(cells) else "") for at, heading in self._own)
 
     def records(self) -> Iterator[tuple[int, dict[str, str]]]:
         """Each row that is not empty, with a cell for every known column."""
         width = max(index for index, heading in enumerate(self.header, 1) if heading.strip())
+        empty = dict.fromkeys(self.HEADINGS, "")
         for row, cells in enumerate(self.rows[self.header_row :], self.header_row + 1):
             if self.delimiter == "," and "".join(cells[width:]).strip():
                 message = "has no heading. Name the column, or put quotes around a value that holds a comma."
                 raise CimtError(f"{self.path.name}, row {row}, column {len(cells)} {message}", "manifest")
-            known = {name: from_text(cells[at]).strip() for name, at in self.columns.items() if at < len(cells)}
+            filled = ((name, cells[at]) for name, at in self.columns.items() if at < len(cells) and cells[at])
+            known = {name: from_text(cell).strip() for name, cell in filled}
             if any(known.values()):
-                yield row, dict.fromkeys(self.HEADINGS, "") | known
+                yield row, empty | known
 
     def update(self, row: int, values: Mapping[str, str]) -> None:
         for name, value in values.items():

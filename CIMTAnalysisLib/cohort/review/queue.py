@@ -61,8 +61,8 @@ class Review:
         self._case: Case | None = None
         self.drafted: set[str] = set()
         """The files that were corrected in this queue, and not decided on."""
-        if not sitting:
-            cohort.prepare()  # The first decision is then as quick as the rest.
+        self.writes_tables = not sitting
+        """Whether each decision updates the tables. Switch it off if something else keeps them up to date."""
 
     @classmethod
     def worst_first(cls, cohort: Cohort, reader: str, everything: bool = False) -> "Review":
@@ -85,11 +85,11 @@ class Review:
         cohort.refresh()
         drafts = set(cohort.folder.glob(f"{DRAFTS}/*"))
         waiting = [
-            (worst_first(result), file)
+            (worst_first(headline.status, headline.quality), file)
             for file, item in cohort.items.items()
-            if (result := item.result) and item.measurement and item.measurement.was_read
+            if (headline := item.headline) and item.measurement and item.measurement.was_read
             if not (item.set_aside or item.rejected)
-            if (not item.decision and (everything or item.waiting or result.status is not Status.MEASURED))
+            if (not item.decision and (everything or item.waiting or headline.status is not Status.MEASURED))
             or (
                 drafts and drafts.intersection(draft_paths(cohort.folder, reader, item.measurement.picture, item.entry))
             )
@@ -148,12 +148,15 @@ class Review:
     def case(self) -> Case | None:
         """The clip to decide on, or None at the end. It stays as it was first shown, whatever a run does meanwhile."""
         while self._case is None and self.position < self.total:
-            item = self.cohort.items.get(self._files[self.position])
-            if item and item.measurement and item.measurement.was_read:
-                self._case = self._blind(item) if self._sitting else case_of(self.cohort, item)
-            else:
+            if (case := self._case_at(self.position)) is None:
                 self.position += 1
+            self._case = case
         return self._case
+
+    @property
+    def next_case(self) -> Case | None:
+        """The clip that follows `case`, so that it can be read ahead."""
+        return self._case_at(self.position + 1) if self.position + 1 < self.total else None
 
     def baseline(self) -> Case | None:
         """The clip of the same site at the subject's baseline visit, if there is one."""
@@ -276,11 +279,17 @@ class Review:
         picture = case.measurement.picture
         return draft_paths(self.cohort.folder, self.reader, picture, case.entry, self._sitting, self.from_scratch)
 
-    def _blind(self, item: Item) -> Case:
+    def _case_at(self, position: int) -> Case | None:
+        item = self.cohort.items.get(self._files[position])
+        if not (item and item.measurement and item.measurement.was_read):
+            return None
+        return self._blind(item, position) if self._sitting else case_of(self.cohort, item)
+
+    def _blind(self, item: Item, position: int) -> Case:
         case = case_of(self.cohort, Item(item.entry, item.measurement))
         # A blood pressure could tell the reader whose clip it is.
         case = replace(case, options=replace(case.options, every_frame=False, blood_pressure_mmhg=None))
-        title = f"Audit clip {self.position + 1} of {self.total}"
+        title = f"Audit clip {position + 1} of {self.total}"
         if self.from_scratch or case.result is None:
             frames = tuple(frame.index for frame in case.measurement.summary.frames)
             return replace(case, title=title, blind=True, result=None, corrections=Corrections(frames=frames))
@@ -322,8 +331,10 @@ class Review:
 
     def _update_tables(self) -> None:
         try:
-            if not self._sitting:
+            if self.writes_tables:
                 self.cohort.publish()
+            else:
+                self.cohort.refresh()
         except CimtError as error:
             raise CimtError(f"The decision is saved, but the tables are behind. {error}", "tables") from error
 

@@ -11,7 +11,7 @@ from CIMTAnalysisLib import __version__
 from CIMTAnalysisLib.clip import read_clip
 from CIMTAnalysisLib.cohort.inventory.headers import ScanIdentity, read_identity
 from CIMTAnalysisLib.cohort.storage.fingerprints import Fingerprint
-from CIMTAnalysisLib.cohort.storage.measurements import Measurement, Outcome, overlay_of, summary_of
+from CIMTAnalysisLib.cohort.storage.measurements import Measurement, Outcome, overlay_of
 from CIMTAnalysisLib.cohort.storage.names import digest
 from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline import NO_CORRECTIONS, Analyzer, Corrections, Options, Segment, refusal
@@ -67,7 +67,7 @@ def measure(tasks: Sequence[ClipTask]) -> list[Outcome]:
         analyzer, picture, outcomes = Analyzer(clip, first.options), Fingerprint.of(clip, first.content), []
         for task in tasks:
             result = analyzer.for_site(task.options.segment, task.options.wall).run(task.corrections)
-            measurement = Measurement(task.key, summary_of(result), task.options, picture)
+            measurement = Measurement.of(task.key, result, task.options, picture)
             outcomes.append(Outcome(measurement, result, overlay_of(clip, result)))
     date, instance = identity.study_date, identity.instance and digest(identity.instance)
     return [replace(one, measurement=replace(one.measurement, study_date=date, instance=instance)) for one in outcomes]
@@ -83,7 +83,7 @@ def grouped_by_clip(tasks: Iterable[ClipTask]) -> Iterable[list[ClipTask]]:
 
 def failed(task: ClipTask, error: CimtError) -> Outcome:
     result = refusal("", error, task.options)
-    return Outcome(Measurement(task.key, result, task.options, Fingerprint(task.content)), result)
+    return Outcome(Measurement.of(task.key, result, task.options, Fingerprint(task.content)), result)
 
 
 def _choices(record: Record) -> list[tuple[str, object]]:

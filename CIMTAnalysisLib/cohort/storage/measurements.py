@@ -2,14 +2,14 @@
 
 import json
 import zlib
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from CIMTAnalysisLib.clip import Clip
 from CIMTAnalysisLib.cohort.storage.fingerprints import Fingerprint
-from CIMTAnalysisLib.pipeline import Options, Result
-from CIMTAnalysisLib.records import Record
+from CIMTAnalysisLib.pipeline import Options, Result, Status
 from CIMTAnalysisLib.report import draw_overlay, encode_picture, overlay_frame, result_json
 
 OVERLAY_WIDTH_PX = 600
@@ -18,16 +18,37 @@ _INVISIBLE_PX = 0.02
 
 
 @dataclass(frozen=True)
-class Measurement(Record):
+class Measurement:
     """What the tables need of one clip. It is small enough to keep in memory for a whole cohort."""
 
     key: str
-    summary: Result
-    options: Options
-    picture: Fingerprint = field(default_factory=Fingerprint)
+    picture: Fingerprint
+    status: Status
+    quality: float | None
+    imt_mean_mm: float | None
+    details: str
+    """`summary` and `options` as JSON. Counting and queueing need only the values above, so it is parsed on demand."""
     study_date: str = ""
     instance: str = ""
     """A digest of the DICOM instance's UID."""
+
+    @classmethod
+    def of(cls, key: str, result: Result, options: Options, picture: Fingerprint) -> "Measurement":
+        details = json.dumps([summary_of(result), options], default=vars)
+        return cls(key, picture, result.status, result.quality, result.imt_mean_mm, details)
+
+    @cached_property
+    def _parsed(self) -> tuple[Result, Options]:
+        summary, options = json.loads(self.details)
+        return Result.from_dict(summary), Options.from_dict(options)
+
+    @property
+    def summary(self) -> Result:
+        return self._parsed[0]
+
+    @property
+    def options(self) -> Options:
+        return self._parsed[1]
 
     @property
     def was_read(self) -> bool:

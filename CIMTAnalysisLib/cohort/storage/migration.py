@@ -14,6 +14,7 @@ from typing import Any
 from CIMTAnalysisLib.cohort.manifest.entries import Entry, read_entries
 from CIMTAnalysisLib.cohort.manifest.spreadsheet import Spreadsheet
 from CIMTAnalysisLib.cohort.storage.decisions import Action, Decision, DecisionLog
+from CIMTAnalysisLib.cohort.storage.fingerprints import Fingerprint
 from CIMTAnalysisLib.cohort.storage.folder import (
     FORMAT_VERSION,
     INVENTORY,
@@ -26,12 +27,13 @@ from CIMTAnalysisLib.cohort.storage.folder import (
     writing_in,
 )
 from CIMTAnalysisLib.cohort.storage.history import InventoryHistory, ListedClip, read_inventory_history
-from CIMTAnalysisLib.cohort.storage.measurements import Measurement, Outcome, summary_of, unpacked
+from CIMTAnalysisLib.cohort.storage.measurements import Measurement, Outcome, unpacked
 from CIMTAnalysisLib.cohort.storage.model_sets import keep_models
 from CIMTAnalysisLib.cohort.storage.names import code_of, digest
 from CIMTAnalysisLib.cohort.storage.relocation import relocated
 from CIMTAnalysisLib.cohort.storage.store import SCHEMA, MeasurementStore, insert, overlay_name, transaction
 from CIMTAnalysisLib.errors import CimtError
+from CIMTAnalysisLib.pipeline import Options
 
 
 def migrate(folder: Path) -> None:
@@ -77,7 +79,9 @@ def with_earlier_result(outcome: Outcome, store: MeasurementStore, settings: Stu
         if is_of_this_run and earlier.summary.frames and conditions(earlier) == conditions(now):
             overlay = Path(settings.folder, overlay_name(earlier.key))
             jpeg = overlay.read_bytes() if overlay.exists() else outcome.overlay
-            return Outcome(replace(now, summary=earlier.summary), store.result(earlier.key), jpeg)
+            kept = Measurement.of(now.key, earlier.summary, now.options, now.picture)
+            kept = replace(kept, study_date=now.study_date, instance=now.instance)
+            return Outcome(kept, store.result(earlier.key), jpeg)
     return outcome
 
 
@@ -101,10 +105,10 @@ def _migrate_decisions(folder: Path, old: sqlite3.Connection) -> None:
             return decision
         query = "SELECT measurement, result FROM measurements JOIN results USING (key) WHERE key = ?"
         text, result = old.execute(query, (key,)).fetchone()
-        measurement = Measurement.from_dict(json.loads(text))
-        decision = replace(decision, protocol=measurement.options.protocol, spacing_mm=measurement.summary.spacing_mm)
+        options, seen_result = Options.from_dict(json.loads(text)["options"]), unpacked(result)
+        decision = replace(decision, protocol=options.protocol, spacing_mm=seen_result.spacing_mm)
         if decision.action is Action.ACCEPT:
-            return replace(decision, options=measurement.options).approving(unpacked(result), key)
+            return replace(decision, options=options).approving(seen_result, key)
         return decision
 
     DecisionLog(folder).rewrite(completed)
@@ -120,9 +124,9 @@ def _migrate_store(folder: Path, old: sqlite3.Connection) -> None:
     with transaction(_new_store(folder)) as new:
         new.executescript(SCHEMA)
         for values, content in _old_measurements(old):
-            result = unpacked(content)
-            measurement = Measurement.from_dict(values | {"picture": {"pixels": values["pixels"]}})
-            insert(new, replace(measurement, summary=summary_of(result)), result)
+            result, picture = unpacked(content), Fingerprint(pixels=values["pixels"])
+            measurement = Measurement.of(values["key"], result, Options.from_dict(values["options"]), picture)
+            insert(new, replace(measurement, study_date=values["study_date"]), result)
         plan = [(code_of(name), key) for name, key in old.execute("SELECT name, key FROM plan")]
         new.executemany("REPLACE INTO plan VALUES (?, ?)", plan)
 

@@ -3,26 +3,27 @@
 The store holds only what can be measured again, so deleting it loses nothing that a person has entered.
 """
 
-import json
 import sqlite3
 from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from CIMTAnalysisLib.cohort.storage.fingerprints import Fingerprint, content_of, stamp_of
 from CIMTAnalysisLib.cohort.storage.folder import OVERLAYS, STORE
 from CIMTAnalysisLib.cohort.storage.measurements import Measurement, Outcome, packed, unpacked
 from CIMTAnalysisLib.cohort.storage.names import code_of
 from CIMTAnalysisLib.errors import CimtError
-from CIMTAnalysisLib.pipeline import Result, Segment, Wall
+from CIMTAnalysisLib.pipeline import Result, Segment, Status, Wall
 from CIMTAnalysisLib.processes import core_count
 from CIMTAnalysisLib.report.files import WAIT_S, cannot_write, write_atomically
 
 # No result is ever dropped: a file that comes back, or a setting that is changed back, finds its own again.
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS measurements (
-    serial INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, content TEXT, pixels TEXT, measurement TEXT);
+    serial INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, status TEXT, quality REAL, imt_mean_mm REAL,
+    study_date TEXT, instance TEXT, content TEXT, pixels TEXT, frames TEXT, shape TEXT, miniature TEXT, details TEXT);
 CREATE INDEX IF NOT EXISTS by_content ON measurements (content);
 CREATE INDEX IF NOT EXISTS by_pixels ON measurements (pixels);
 CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, result BLOB);
@@ -44,15 +45,21 @@ def plan_name(file: str, segment: str = Segment.CCA, wall: str = Wall.FAR) -> st
     )
 
 
-def insert(database: sqlite3.Connection, measurement: Measurement, result: Result) -> None:
+def insert(database: sqlite3.Connection, one: Measurement, result: Result) -> None:
+    picture = one.picture
     row = (
-        measurement.key,
-        measurement.picture.content,
-        measurement.picture.pixels,
-        json.dumps(measurement, default=vars),
+        *(one.key, one.status.value, one.quality, one.imt_mean_mm, one.study_date, one.instance),
+        *(picture.content, picture.pixels, picture.frames, " ".join(map(str, picture.shape)), picture.miniature),
+        one.details,
     )
-    database.execute("REPLACE INTO measurements VALUES (NULL, ?, ?, ?, ?)", row)
-    database.execute("REPLACE INTO results VALUES (?, ?)", (measurement.key, packed(result)))
+    database.execute(f"REPLACE INTO measurements VALUES (NULL{', ?' * len(row)})", row)
+    database.execute("REPLACE INTO results VALUES (?, ?)", (one.key, packed(result)))
+
+
+def _measurement(row: tuple[Any, ...]) -> Measurement:
+    _, key, status, quality, imt_mm, date, instance, content, pixels, frames, shape, miniature, details = row
+    picture = Fingerprint(content, pixels, frames, tuple(map(int, shape.split())), miniature)
+    return Measurement(key, picture, Status(status), quality, imt_mm, details, date, instance)
 
 
 class MeasurementStore:
@@ -122,9 +129,9 @@ class MeasurementStore:
         """The planned measurement of each name. Each is parsed once, so an unchanged one stays the same object."""
         with transaction(self._path) as database:
             serials = dict(database.execute("SELECT name, serial FROM plan JOIN measurements USING (key)"))
-            for serial in set(serials.values()) - self._loaded.keys():
-                for (text,) in database.execute("SELECT measurement FROM measurements WHERE serial = ?", (serial,)):
-                    self._loaded[serial] = Measurement.from_dict(json.loads(text))
+            if new := set(serials.values()) - self._loaded.keys():
+                rows = database.execute("SELECT * FROM measurements WHERE serial BETWEEN ? AND ?", (min(new), max(new)))
+                self._loaded |= {row[0]: _measurement(row) for row in rows if row[0] in new}
         return {name: self._loaded[serial] for name, serial in serials.items() if serial in self._loaded}
 
     def pictures(self) -> dict[str, Fingerprint]:
@@ -133,10 +140,10 @@ class MeasurementStore:
 
     def find(self, *, content: str | None = None, pixels: str | None = None) -> list[Measurement]:
         """Every measurement ever made of these bytes or these pixels, newest first."""
-        query = "SELECT measurement FROM measurements WHERE content = ? OR pixels = ? ORDER BY serial DESC"
+        query = "SELECT * FROM measurements WHERE content = ? OR pixels = ? ORDER BY serial DESC"
         with transaction(self._path) as database:
             rows = database.execute(query, (content or None, pixels or None)).fetchall()
-        return [Measurement.from_dict(json.loads(text)) for (text,) in rows]
+        return list(map(_measurement, rows))
 
     def result(self, key: str) -> Result:
         with transaction(self._path) as database:

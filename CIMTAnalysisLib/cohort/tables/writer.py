@@ -56,6 +56,7 @@ class TableWriter:
         self._subjects: dict[tuple[Item, ...], _SubjectPart] = {}
         self._comparison: ReaderComparison | None = None
         self._conditions: object = None
+        self._prepared: tuple[object, list[Callable[[], None]]] = None, []
         self.own_columns: tuple[str, ...] = ()
         """The manifest's own columns, as the tables name them."""
         self.facts = StudyFacts()
@@ -69,6 +70,17 @@ class TableWriter:
         comparison: ReaderComparison | None,
     ) -> list[Callable[[], None]]:
         """Build what has changed, and return a function for each file that writes it."""
+        if (state := (list(items), percentiles, comparison)) != self._prepared[0]:
+            self._prepared = state, self._build(items, by_subject, percentiles, comparison)
+        return self._prepared[1]
+
+    def _build(
+        self,
+        items: Collection[Item],
+        by_subject: Iterable[Sequence[Item]],
+        percentiles: bool,
+        comparison: ReaderComparison | None,
+    ) -> list[Callable[[], None]]:
         self.own_columns = own_names(
             (heading for item in list(items)[:1] for heading, _ in item.entry.extra), _TAKEN_NAMES
         )
@@ -84,6 +96,7 @@ class TableWriter:
         }
         folder, parts = self._folder, [part.lines for part in self._clips.values()]
         parts += [part.lines for part in self._subjects.values()]
+        dictionary = list(dictionary_rows(TABLES, self.own_columns))
         rows = [part.report_row for part in self._clips.values() if part.report_row]
         self.facts = StudyFacts(
             [row for part in self._subjects.values() for row in part.visit_rows],
@@ -99,7 +112,7 @@ class TableWriter:
                 )
                 for name in TABLES
             ),
-            partial(write_csv, folder / DICTIONARY, dictionary_rows(TABLES, self.own_columns), DICTIONARY_COLUMNS),
+            partial(write_csv, folder / DICTIONARY, dictionary, DICTIONARY_COLUMNS),
             self._write_comparison,
             partial(write_atomically, folder / REPORT, report_html(rows, self.facts).encode()),
         ]

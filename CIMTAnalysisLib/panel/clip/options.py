@@ -96,7 +96,7 @@ class OptionsSection:
         if analysis is not None:
             try:
                 calibration = analysis.calibration
-                note = texts.calibration_note(calibration, analysis.result)
+                note = texts.calibration_note(calibration, analysis.state.result)
             except CimtError as error:
                 note = str(error)
         self._ui.calibrationSection.text = _("Calibration") if analysis is None else texts.calibration(calibration)

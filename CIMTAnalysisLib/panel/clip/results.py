@@ -64,7 +64,8 @@ class ResultsSection:
         ui.reasonsLabel.styleSheet = _REASONS.format(colour=colour)
         set_text(ui.reasonsLabel, (state.refusal or "") if result is None else texts.reasons(result))
         set_text(ui.detailsLabel, texts.details(state))
-        set_text(ui.cycleLabel, "" if result is None else texts.cycle(result))
+        cycle = "" if result is None else texts.cycle(result)
+        set_text(ui.cycleLabel, _("Following the wall through every frame…") if state.following else cycle)
         set_text(ui.diameterLabel, "" if result is None else texts.diameter_status(result))
         set_text(ui.plaquesLabel, "" if result is None else texts.plaques(result))
         ui.exportButton.enabled = result is not None

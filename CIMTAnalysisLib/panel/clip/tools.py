@@ -60,7 +60,7 @@ class ToolsSection:
         for tool, button in self._buttons.items():
             button.enabled = analysis is not None
             button.checked = drawing is not None and drawing.tool is tool
-        result = None if analysis is None or analysis.state.blind else analysis.result
+        result = None if analysis is None or analysis.state.blind else analysis.state.result
         self._buttons[Tool.PLAQUE].enabled = bool(result and result.frames)
         frames = [plaque.frame for plaque in result.plaques if plaque.outline_px] if result else []
         self._buttons[Tool.NO_PLAQUE].enabled = analysis is not None and analysis.image.frame in frames
@@ -116,8 +116,8 @@ def _prompt(drawing: Drawing) -> str:
 
 
 def _hint(analysis: Analysis | None) -> str:
-    if analysis is None or analysis.result is None or analysis.result.spacing_mm is None:
+    if analysis is None or analysis.state.result is None or analysis.state.result.spacing_mm is None:
         return ""
-    if analysis.result.frames:
+    if analysis.state.result.frames:
         return _("Drag a landmark, the ROI or any point. Double-click a red pin to remove it.")
     return _("You can still measure: choose a frame, then press Draw ROI or Trace.")

@@ -1,7 +1,6 @@
 """A window of thumbnails, a page at a time, for setting side, segment and wall, and for choosing clips to review."""
 
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
 from typing import Any
 
@@ -16,10 +15,9 @@ from CIMTAnalysisLib.panel.protocols import Runner
 from CIMTAnalysisLib.panel.qt_helpers import Connections, load_ui
 from CIMTAnalysisLib.pipeline import Progress
 from CIMTAnalysisLib.report import encode_picture
+from CIMTAnalysisLib.scene.background import BackgroundTask
 
 PAGE_SIZE = 24
-TURN_S = 0.015
-"""In Slicer a thread runs only while the main one waits for it, so the timer waits this long at each tick."""
 _PREVIEW = -1
 """Stands for the large picture among the rows whose thumbnails are still to be loaded."""
 
@@ -37,9 +35,7 @@ class Gallery:
         self._files: list[str] = []
         self._first = 0
         self._wanted: list[int] = []
-        self._loading: tuple[int, str, Future[Picture | None]] | None = None
-        self._reader = ThreadPoolExecutor(1)
-        self.timer = qt.QTimer()
+        self.loading: BackgroundTask[Picture | None] | None = None
         widget, self.ui = load_ui("Clips.ui")
         self.window = qt.QDialog(slicer.util.mainWindow())
         self.window.windowTitle = _("Clips of the cohort")
@@ -67,25 +63,24 @@ class Gallery:
         connections.add(ui.nextPageButton, "clicked()", lambda: self._turn_to(self._first + PAGE_SIZE))
         connections.add(ui.clipList, "currentRowChanged(int)", lambda _row: self._preview())
         connections.add(ui.reviewButton, "clicked()", lambda: review(self._selected()))
-        connections.add(self.timer, "timeout()", self._load)
 
     def show(self, cohort: Cohort) -> None:
         self._cohort = cohort
-        self._filter()
         self.window.show()
+        self._filter()
         self.window.raise_()
         self.window.activateWindow()
         self.ui.clipList.setFocus()
 
     def hide(self) -> None:
-        self.timer.stop()
+        if self.loading is not None:
+            self.loading.cancel()
         self.window.hide()
-        self._cohort, self._files, self._loading = None, [], None
+        self._cohort, self._files, self.loading = None, [], None
         self._turn_to(0)
 
     def close(self) -> None:
         self.hide()
-        self._reader.shutdown(wait=False, cancel_futures=True)
         self.window.deleteLater()
 
     @property
@@ -145,27 +140,27 @@ class Gallery:
         """The previous clip's picture is cleared at once, so that nobody reads the side from the wrong clip."""
         self.ui.previewLabel.clear()
         self._wanted = [_PREVIEW, *(row for row in self._wanted if row != _PREVIEW)]
-        if self._cohort is not None:
-            self.timer.start(0)
+        self._load_next()
 
     def _file_at(self, place: int) -> str | None:
         row = self.ui.clipList.currentRow if place == _PREVIEW else place
         return self._page[row] if 0 <= row < len(self._page) else None
 
-    def _load(self) -> None:
-        """Reading a clip can take a second, so it is done on a thread."""
-        cohort = self._cohort
-        if self._loading is not None:
-            place, file, picture = self._loading
-            if wait([picture], TURN_S).done:
-                self._loading = None
-                if file == self._file_at(place):
-                    self._draw(place, picture.result())
-        elif cohort is None or not self._wanted or not self.window.visible:
-            self.timer.stop()
-        elif (wanted := self._file_at(place := self._wanted.pop(0))) in cohort.items and wanted is not None:
-            read = cohort.first_frame if place == _PREVIEW else cohort.thumbnail
-            self._loading = place, wanted, self._reader.submit(read, wanted)
+    def _load_next(self) -> None:
+        """Reading a clip can take a second, so it is done in the background."""
+        while self.loading is None and self._cohort is not None and self._wanted and self.window.visible:
+            place = self._wanted.pop(0)
+            if (file := self._file_at(place)) is not None and file in self._cohort.items:
+                self._load(place, file, self._cohort.first_frame if place == _PREVIEW else self._cohort.thumbnail)
+
+    def _load(self, place: int, file: str, read: Callable[[str], Picture | None]) -> None:
+        def loaded() -> None:
+            self.loading = None
+            self._load_next()
+            if file == self._file_at(place):
+                self._draw(place, task.value())
+
+        self.loading = task = BackgroundTask(lambda _progress: read(file), loaded)
 
     def _draw(self, place: int, picture: Picture | None) -> None:
         ui, pixmap = self.ui, qt.QPixmap()

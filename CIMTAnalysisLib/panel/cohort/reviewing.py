@@ -163,7 +163,7 @@ class ReviewSection:
         try:
             scene.open(lambda analysis: self._clip.select(analysis.image.node), progress)
             self._compare(scene, progress)
-            if scene.analysis is not None and scene.review.from_scratch and scene.analysis.result is None:
+            if scene.analysis is not None and scene.review.from_scratch and scene.analysis.state.result is None:
                 self._tools.start(Tool.TRACE)
         except CimtError as error:
             # The reason may name the file.

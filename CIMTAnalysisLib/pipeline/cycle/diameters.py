@@ -48,6 +48,19 @@ class _Cycle:
     near_wall_seen: bool
 
 
+@dataclass(frozen=True, eq=False)
+class _Start:
+    """The piece of artery on one frame from which the walls are followed."""
+
+    roi: TracedRoi
+    in_roi: Trace
+    opposite: Trace
+
+    @property
+    def key(self) -> tuple[int, bytes]:
+        return self.roi.wall.index, self.in_roi.ma_px.tobytes()
+
+
 class CycleTracker:
     """Adds the every-frame values to one clip's results, and follows the wall again only when the ROI moves."""
 
@@ -87,21 +100,32 @@ class CycleTracker:
         )
         return result, [*_notes(result, bool(corrected)), *_doubts(result, cycle)]
 
+    def must_follow(self, rois: Sequence[TracedRoi]) -> bool:
+        """Whether `extend` would have to follow a new piece of wall through the clip, which takes a while."""
+        start = None if self._on_first_track(rois) else self._start(rois)
+        return start is not None and start.key not in self._latest
+
     def _cycle(self, rois: Sequence[TracedRoi], progress: Progress) -> _Cycle | None:
+        if self._on_first_track(rois):
+            return self._automatic
+        if (start := self._start(rois)) is None:
+            return None
+        if start.key not in self._latest:
+            self._latest = {start.key: self._follow(start.roi.wall, start.opposite, start.in_roi, progress)}
+        if start.roi.source is not RoiSource.USER:
+            self._automatic = self._automatic or self._latest[start.key]
+        return self._latest[start.key]
+
+    def _on_first_track(self, rois: Sequence[TracedRoi]) -> bool:
         """The first tracking is reused while an ROI still lies on its piece of wall, unless the user moved the box."""
         unmoved = [roi for roi in rois if roi.source is not RoiSource.USER or _is_drawn(roi)]
-        if self._automatic and any(_runs_through(self._automatic, roi) for roi in unmoved):
-            return self._automatic
+        return self._automatic is not None and any(_runs_through(self._automatic, roi) for roi in unmoved)
+
+    def _start(self, rois: Sequence[TracedRoi]) -> _Start | None:
         # Drawn curves are tried last, because their ends move with every drag and would start a new tracking each time.
         for roi in sorted(rois, key=_is_drawn):
             if opposite := self._tracer.opposite(roi.wall):
-                in_roi = roi.wall.trace.at(roi.unpinned.x_px)
-                key = roi.wall.index, in_roi.ma_px.tobytes()
-                if key not in self._latest:
-                    self._latest = {key: self._follow(roi.wall, opposite.trace, in_roi, progress)}
-                if roi.source is not RoiSource.USER:
-                    self._automatic = self._automatic or self._latest[key]
-                return self._latest[key]
+                return _Start(roi, roi.wall.trace.at(roi.unpinned.x_px), opposite.trace)
         return None
 
     def _follow(self, wall: TracedWall, opposite: Trace, in_roi: Trace, progress: Progress) -> _Cycle:

@@ -22,6 +22,7 @@ from CIMTAnalysisLib.stages.interfaces.steadying import steady
 from CIMTAnalysisLib.stages.interfaces.strip import COLUMN_MM, cut_strip
 from CIMTAnalysisLib.stages.roi.drift import SEARCH_MM, wall_drift_px
 from CIMTAnalysisLib.stages.sites import Wall
+from CIMTAnalysisLib.threads import in_threads
 
 WALLS = (Wall.NEAR, Wall.FAR)
 CONTEXT_MM = 1.2
@@ -87,11 +88,15 @@ def track(tracer: WallTracer, start: TracedWall, opposite: Trace, roi: Trace, pr
     size = max(round(GROUP_BEATS * beat_frames), 1)
     rest_px = np.array([moved(index, roi.x_px) for index in indices.tolist()])
     traced = np.empty((len(indices), 2, 4, len(roi.x_px)))
-    for first in range(0, len(indices), size):
-        progress(0.15 + 0.85 * first / len(indices))
-        group = {index: moved(index, guides[0][:, 0]) for index in indices[first : first + size].tolist()}
-        traced[first : first + size] = _traced(tracer, group, rest_px[first], spacing_mm)
 
+    def trace_group(first: int) -> Floats:
+        group = {index: moved(index, guides[0][:, 0]) for index in indices[first : first + size].tolist()}
+        return _traced(tracer, group, rest_px[first], spacing_mm)
+
+    firsts = range(0, len(indices), size)
+    for first, group in zip(firsts, in_threads(trace_group, firsts), strict=True):
+        progress(0.15 + 0.85 * first / len(indices))
+        traced[first : first + size] = group
     shown = traced[:, 1, 3].mean(axis=1)
     kept = shown >= MIN_VISIBLE_SHARE * shown[indices == start.index]
     offsets_mm = steady(traced[kept, :, :2], traced[kept, :, 2:3], beat_frames)

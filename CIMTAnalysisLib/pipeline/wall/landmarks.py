@@ -1,7 +1,7 @@
 """The two places on the artery from which its segments are measured: the bulb's origin and the flow divider."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,6 +22,8 @@ class LandmarkColumn:
     x_px: float
     side: int
     by_user: bool = False
+    in_view: bool = True
+    """False for a flow divider that lies outside the picture's plane, and is placed where the bulb narrows."""
 
     def on(self, index: int, tracer: WallTracer) -> float:
         """Its column on another frame."""
@@ -39,6 +41,8 @@ def find_landmarks(tracer: WallTracer, walls: Sequence[TracedWall], corrections:
     arteries = {wall.index: wall.artery for wall in walls if wall.artery}
     origin = _agreed(tracer, walls, {index: (a.bulb_x_px, a.bulb_side) for index, a in arteries.items()})
     divider = _agreed(tracer, walls, {index: (a.divider_x_px, a.divider_side) for index, a in arteries.items()})
+    if divider is not None:
+        divider = replace(divider, in_view=sum(a.divider_in_view for a in arteries.values()) > len(arteries) / 2)
     if corrections.bulb is not None:
         origin = _placed(tracer, corrections.bulb, walls[0], origin, wider_towards_head=True)
     if corrections.divider is not None:
@@ -48,7 +52,7 @@ def find_landmarks(tracer: WallTracer, walls: Sequence[TracedWall], corrections:
     # The divider always lies on the head's side of the origin, which settles that side once the reader placed it.
     side = 1 if divider.on(origin.frame, tracer) > origin.x_px else -1
     if divider.by_user:
-        return Landmarks(*(LandmarkColumn(mark.frame, mark.x_px, side, mark.by_user) for mark in (origin, divider)))
+        return Landmarks(*(replace(mark, side=side) for mark in (origin, divider)))
     return Landmarks(origin, divider if side == origin.side == divider.side else None)
 
 

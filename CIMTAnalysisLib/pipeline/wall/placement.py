@@ -42,7 +42,7 @@ def place_roi(tracer: WallTracer, walls: Sequence[TracedWall], marks: Landmarks,
     def position(mark: LandmarkColumn | None) -> LandmarkPosition | None:
         if mark is None:
             return None
-        return LandmarkPosition(first.position_mm(mark.on(first.index, tracer)), mark.side, mark.by_user)
+        return LandmarkPosition(first.position_mm(mark.on(first.index, tracer)), mark.side, mark.by_user, mark.in_view)
 
     in_bulb, in_ica = first.artery.segment_probabilities(x_px) if first.artery else np.zeros((2, len(x_px)))
     profile = WallProfile(

@@ -58,7 +58,7 @@ class TracedWall:
     @property
     def mapped_outlines(self) -> list[Floats]:
         """The plaques that the networks outlined on this wall."""
-        return [outline for side, outline in self.artery.outlines if side is self.trace.wall] if self.artery else []
+        return self.artery.outlines_px(self.trace.wall) if self.artery else []
 
     def position_mm(self, x_px: float) -> float:
         """The distance along the wall from its left end to a column, which may lie beyond either end."""

@@ -17,9 +17,9 @@ _RANKS = {Status.REVIEW: 0, Status.MEASURED: 1, Status.REFUSED: 2}
 _AWAITING_A_READER = ("review", "outdated")
 
 
-def worst_first(result: Result) -> tuple[int, float]:
+def worst_first(status: Status, quality: float | None) -> tuple[int, float]:
     """A sort key: status `review`, then `measured`, then `refused`, and within each the lowest quality first."""
-    return _RANKS[result.status], result.quality or 0.0
+    return _RANKS[status], quality or 0.0
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class ReportRow:
     @cached_property
     def rank(self) -> tuple[bool, int, float]:
         """Worst first, and clips that a reader has dealt with last."""
-        return bool(self.decision), *worst_first(self.result)
+        return bool(self.decision), *worst_first(self.result.status, self.result.quality)
 
     @cached_property
     def script_text(self) -> str:

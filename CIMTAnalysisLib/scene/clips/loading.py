@@ -1,9 +1,12 @@
 """From a clip to a sequence in the scene, and from any node back to a clip for the pipeline."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import slicer
+import vtk
+from vtk.util.numpy_support import vtk_to_numpy
 
 from CIMTAnalysisLib.clip import Clip, check_limits, to_grey, to_rgb, whole_picture
 from CIMTAnalysisLib.clip.grey import is_colour
@@ -12,10 +15,29 @@ from CIMTAnalysisLib.scene.clips.calibration import calibration_of
 from CIMTAnalysisLib.scene.clips.clip_node import ClipNode
 from CIMTAnalysisLib.scene.clips.header import CLIP_FIELDS, SourceHeader
 from CIMTAnalysisLib.scene.mrml import Node
+from CIMTAnalysisLib.threads import in_threads
 
 
-def add_sequence(clip: Clip, name: str, progress: Progress | None = None) -> Node:
-    """Add a sequence with its browser and proxy, oriented as by the DICOM module. Cancelling adds nothing."""
+def frame_images(clip: Clip, progress: Progress | None = None) -> list[vtk.vtkImageData]:
+    """Each frame as it is shown, in colour if it has any. This does not touch the scene, so any thread may call it."""
+
+    def image_of(index: int) -> vtk.vtkImageData:
+        picture, image = clip.frames[index] if clip.colour is None else clip.colour(index), vtk.vtkImageData()
+        image.SetDimensions(*clip.size_px, 1)
+        image.AllocateScalars(vtk.VTK_UNSIGNED_CHAR, 1 if clip.colour is None else 3)
+        vtk_to_numpy(image.GetPointData().GetScalars()).reshape(picture.shape)[:] = picture
+        return image
+
+    images: list[vtk.vtkImageData] = []
+    for image in (map if clip.colour_in_order else in_threads)(image_of, range(clip.frame_count)):
+        if progress is not None:
+            progress(len(images) / clip.frame_count)
+        images.append(image)
+    return images
+
+
+def add_sequence(clip: Clip, name: str, images: Sequence[vtk.vtkImageData]) -> Node:
+    """Add a sequence with its browser and proxy, oriented as by the DICOM module."""
     sequence = slicer.vtkMRMLSequenceNode()
     sequence.SetName(slicer.mrmlScene.GenerateUniqueName(name))
     times_s = clip.frame_times_s
@@ -33,13 +55,9 @@ def add_sequence(clip: Clip, name: str, progress: Progress | None = None) -> Nod
     empty.SetSpacing(*(clip.spacing_mm or (1.0, 1.0)), 1.0)
     if clip.colour is not None:
         empty.SetVoxelVectorType(empty.VoxelVectorTypeColorRGB)
-    for index, value in enumerate(values):
-        if progress is not None:
-            progress(index / clip.frame_count)
+    for value, pixels in zip(values, images, strict=True):
         # A sequence copies what it is given, so the pixels are put in afterwards.
-        picture = clip.frames[index] if clip.colour is None else clip.colour(index)
-        slicer.util.updateVolumeFromArray(sequence.SetDataNodeAtValue(empty, value), picture[None])
-
+        sequence.SetDataNodeAtValue(empty, value).SetAndObserveImageData(pixels)
     slicer.mrmlScene.AddNode(sequence)
     image = ClipNode(sequence)
     _show_as_scanned(image.ensure_volume())

@@ -84,10 +84,10 @@ def draw_table(nodes: AnalysisNodes, result: Result | None) -> None:
 def draw_charts(nodes: AnalysisNodes, state: AnalysisState) -> None:
     frame_count = 0 if state.shape is None else state.shape[0]
     plots = {Chart.FRAMES: _frames_plot(state, frame_count), Chart.THICKNESS: _thickness_plot(state.result)}
-    plots |= {
-        Chart.DIAMETER: _tracked_plot(state, frame_count, "lumen_diameter_mm", _("Lumen diameter")),
-        Chart.IMT: _tracked_plot(state, frame_count, "imt_mean_mm", _("IMT over time")),
-    }
+    # These two stay until their new values arrive. Removing them meanwhile would change the layout.
+    if not state.following:
+        plots[Chart.DIAMETER] = _tracked_plot(state, frame_count, "lumen_diameter_mm", _("Lumen diameter"))
+        plots[Chart.IMT] = _tracked_plot(state, frame_count, "imt_mean_mm", _("IMT over time"))
     for chart, plot in plots.items():
         if plot is None:
             for role in (chart, f"{chart}_series", f"{chart}_table"):

@@ -88,11 +88,14 @@ class Markups:
         self.hidden = hidden
         self.follow_image()
 
-    def draw_overlays(self, result: Result | None) -> None:
+    def draw_overlays(self, result: Result | None, following: bool = False) -> None:
         """Draw the ruler's ticks and the tracked walls on the shown frame. They are locked, and not saved as nodes."""
         overlays = {} if result is None else overlays_of(result, self.shapes, self._image.frame)
         for name in self._overlays.keys() - overlays.keys():
-            remove_node(self._overlays.pop(name))
+            if following:  # The node will soon be needed again, and making one is slow.
+                write_shape(self._overlays[name], MarkupRole.LI, (), self._image, 0, locked=True)
+            else:
+                remove_node(self._overlays.pop(name))
         for name, (role, shape) in overlays.items():
             if not in_scene(self._overlays.get(name)):
                 self._overlays[name] = self._new_overlay(name, role)

@@ -17,6 +17,7 @@ from CIMTAnalysisLib.stages.networks import Stage
 
 FORMAT_VERSION = 2
 """Version 2 only adds fields, so version 1 is read with their defaults. Release 0.1.0 would silently ignore them."""
+_NEW_IN_2 = ("other_sites", "following")
 _HEADER_PARAMETER = "origin"
 _TRACKED_PREFIX = "tracked_frame_"
 _DEFAULT_OPTIONS, _NO_CORRECTIONS, _NO_HEADER = Options(), Corrections(), SourceHeader()
@@ -52,6 +53,8 @@ class AnalysisState(Record):
     blind: bool = False
     """Whether all values are hidden, as in a blind audit."""
     other_sites: tuple[SiteCorrections, ...] = ()
+    following: bool = False
+    """Whether the result still lacks its every-frame values, because the wall is being followed in the background."""
 
     def with_options(self, options: Options) -> "AnalysisState":
         """Each site has its own corrections. Only the chosen frames and the plaques belong to the whole clip."""
@@ -85,8 +88,7 @@ def write_state(node: Node, state: AnalysisState, stored: AnalysisState | None) 
 def read_state(node: Node) -> AnalysisState:
     try:
         check_format_version(int(node.GetParameter("format_version")), FORMAT_VERSION, _("This scene"), "newer_scene")
-        # Version 1 has no other sites.
-        names = [name for name in _parameters(AnalysisState()) if name != "other_sites" or node.HasParameter(name)]
+        names = [name for name in _parameters(AnalysisState()) if name not in _NEW_IN_2 or node.HasParameter(name)]
         values = {name: json.loads(node.GetParameter(name)) for name in names}
         if values["result"] is not None:
             tracked = (name for name in node.GetParameterNames() if name.startswith(_TRACKED_PREFIX))

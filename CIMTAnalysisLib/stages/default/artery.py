@@ -1,6 +1,7 @@
 """Stage 2: from the network's maps to the artery's two walls and the bulb's origin."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -9,8 +10,8 @@ from numpy.typing import NDArray
 from CIMTAnalysisLib.clip import Picture, Region
 from CIMTAnalysisLib.geometry import Floats, fit_smooth, runs
 from CIMTAnalysisLib.stages.default.interfaces import measured_walls
-from CIMTAnalysisLib.stages.default.outlines import find_outlines
-from CIMTAnalysisLib.stages.default.overview import MAP_STRIDE, STEP_MM, Channel, make_overview, overview_maps
+from CIMTAnalysisLib.stages.default.outlines import PlaqueOutline, find_outlines
+from CIMTAnalysisLib.stages.default.overview import MAP_STRIDE, STEP_MM, Channel, Overview, make_overview, overview_maps
 from CIMTAnalysisLib.stages.default.segments import find_bulb_end
 from CIMTAnalysisLib.stages.interfaces.snakes import Trace
 from CIMTAnalysisLib.stages.networks import Networks
@@ -42,6 +43,16 @@ class MappedArtery(Artery):
     """For each wall, the height of what the network takes for plaque in each column."""
     measured_walls: tuple[Wall, ...]
     """On any other wall, the curves say nothing about plaque."""
+    overview: Overview
+    plaque_maps: NDArray | None = None
+    """The maps of outlines and of thick wall. They are read only for the frames that are measured."""
+
+    @cached_property
+    def _outlines(self) -> list[PlaqueOutline]:
+        return [] if self.plaque_maps is None else find_outlines(self.overview, self.plaque_maps, self)
+
+    def outlines_px(self, wall: Wall) -> list[Floats]:
+        return [found.outline_px for found in self._outlines if found.wall is wall]
 
     def plaque_evidence(self, trace: Trace) -> PlaqueEvidence:
         mapped_mm, counts = self.along(trace.x_px, self.mapped_mm[trace.wall]), trace.wall in self.measured_walls
@@ -85,6 +96,7 @@ def find_artery(picture: Picture, region: Region, networks: Networks, both_ways:
         second_artery=second_artery,
         mapped_mm={wall: plaque_mm.sum(axis=0, where=half, dtype=float) for wall, half in halves.items()},
         measured_walls=measured_walls(networks),
+        overview=overview,
     )
     # The networks of release 0.1.0 have no maps of the internal carotid artery, the flow divider or outlines.
     if len(maps) < len(Channel):
@@ -95,7 +107,8 @@ def find_artery(picture: Picture, region: Region, networks: Networks, both_ways:
         in_ica=(maps[Channel.ICA] * vessel).sum(axis=0) / vessel.sum(axis=0),
         divider_x_px=end.x_px if end else None,
         divider_side=end.side if end else 0,
-        outlines=tuple((found.wall, found.outline_px) for found in find_outlines(overview, whole_maps, artery)),
+        divider_in_view=end is not None and end.divider_y_px is not None,
+        plaque_maps=whole_maps[[Channel.OUTLINE, Channel.PLAQUE]],
     )
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from skimage.measure import find_contours
 
 from CIMTAnalysisLib.geometry import Floats
-from CIMTAnalysisLib.stages.default.overview import MAP_STRIDE, STEP_MM, Channel, Overview
+from CIMTAnalysisLib.stages.default.overview import MAP_STRIDE, STEP_MM, Overview
 from CIMTAnalysisLib.stages.interfaces.strip import Wall
 from CIMTAnalysisLib.stages.roi.artery import Artery
 
@@ -32,10 +32,9 @@ class PlaqueOutline:
 def find_outlines(
     overview: Overview, maps: NDArray, artery: Artery, min_core_mm: float = MIN_CORE_MM
 ) -> list[PlaqueOutline]:
-    """The maps must have `Channel.OUTLINE`."""
+    """`maps` holds two of the network's maps: the outlines, and the thick wall."""
     outline, thick = (
-        cv2.resize(maps[channel], None, fx=ENLARGEMENT, fy=ENLARGEMENT, interpolation=cv2.INTER_CUBIC)
-        for channel in (Channel.OUTLINE, Channel.PLAQUE)
+        cv2.resize(one, None, fx=ENLARGEMENT, fy=ENLARGEMENT, interpolation=cv2.INTER_CUBIC) for one in maps
     )
     x_px, y_px = (
         axis[0] + ((np.arange(len(axis) * ENLARGEMENT) + 0.5) / ENLARGEMENT - 0.5) * (axis[1] - axis[0])

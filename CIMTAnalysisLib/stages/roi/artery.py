@@ -40,8 +40,8 @@ class Artery:
     divider_x_px: float | None = field(default=None, kw_only=True)
     divider_side: int = field(default=0, kw_only=True)
     """The side of the divider on which the internal carotid artery lies, counted as for `bulb_side`."""
-    outlines: tuple[tuple[Wall, Floats], ...] = field(default=(), kw_only=True)
-    """The plaques that the networks outlined themselves, each with its wall."""
+    divider_in_view: bool = field(default=False, kw_only=True)
+    """False if only one branch shows. `divider_x_px` is then where the bulb narrows into that branch."""
 
     @property
     def spacing_mm(self) -> Spacing:
@@ -57,6 +57,10 @@ class Artery:
     def segment_probabilities(self, x_px: Floats) -> tuple[Floats, Floats]:
         """For each of the given columns, that it lies past the bulb's origin, and past the flow divider."""
         return self.along(x_px, self.in_bulb), 0 * x_px if self.in_ica is None else self.along(x_px, self.in_ica)
+
+    def outlines_px(self, wall: Wall) -> list[Floats]:
+        """The plaques that the networks outlined on a wall, if they can outline any."""
+        return []
 
     def plaque_evidence(self, trace: Trace) -> PlaqueEvidence:
         """The signs of plaque along a traced wall. Unless a method adds its own, they are the curves'."""

@@ -69,6 +69,7 @@ class LandmarkPosition:
     side: int
     """The side that leads towards the head: -1 for left, and 1 for right."""
     by_user: bool = False
+    in_view: bool = True
 
 
 def by_protocol(profile: WallProfile, bulb: LandmarkPosition, protocol: Protocol) -> Span | None:

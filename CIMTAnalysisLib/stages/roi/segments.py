@@ -15,6 +15,11 @@ SURE = 0.8
 """Without a landmark to measure from, wall counts as part of a segment from this probability on."""
 
 
+def bulb_length_mm(to_divider_mm: float, divider_in_view: bool) -> float:
+    """Without a divider in view the bulb is 10 mm long, unless the artery narrows into the ICA before that."""
+    return to_divider_mm if divider_in_view else min(to_divider_mm, LENGTH_MM)
+
+
 def in_segment(
     wall: WallProfile, segment: Segment, origin: LandmarkPosition | None, divider: LandmarkPosition | None
 ) -> Span | None:
@@ -24,7 +29,7 @@ def in_segment(
         return _clearest_within(wall, segment, divider)
     length_mm = LENGTH_MM
     if segment is Segment.BULB and divider is not None:
-        length_mm = start.side * (divider.at_mm - start.at_mm)
+        length_mm = bulb_length_mm(start.side * (divider.at_mm - start.at_mm), divider.in_view)
     wanted_mm = np.sort([start.at_mm, start.at_mm + start.side * length_mm])
     first, last = np.clip(wanted_mm, wall.along_mm[0], wall.along_mm[-1]).tolist()
     if min(length_mm, last - first) < MIN_LENGTH_MM:

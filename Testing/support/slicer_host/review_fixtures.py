@@ -130,8 +130,9 @@ class Reader:
             keys(letter)
 
     def skip_to(self, file):
-        while self.file != file:
+        while (shown := self.file) != file:
             self.press("n")
+            assert self.file != shown
 
     def drag(self):
         """Pull a point of MA down by 0.3 mm, and return the corrections."""

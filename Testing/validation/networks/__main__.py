@@ -11,7 +11,7 @@ from argparse import ArgumentParser
 from collections import defaultdict
 from pathlib import Path
 
-from validation.networks import masks, pipeline, thickness
+from validation.networks import masks, thickness
 from validation.networks.summary import SUMMARIES
 
 from CIMTAnalysisLib.clip import read_clip
@@ -27,7 +27,7 @@ def plaque_cases(models, data, blocks):
     unseen = {f"plaque-block-{block}" for block in blocks} - set(models.parameters.get("trained_on", ()))
     for source in plaque_sources(data):
         if source.subject in unseen and (example := source.load()) and example.far_px is not None:
-            rows = [*masks.score_picture(example, models), *pipeline.score_results(example, models)]
+            rows = list(masks.score_picture(example, models))
             if trace := thickness.clearest_wall(example.picture, example.spacing_mm, models):
                 rows += thickness.changed_wall(example.picture, trace, models)
             yield source.name, source.subject, rows

@@ -4,11 +4,9 @@ import numpy as np
 from skimage.draw import polygon2mask
 from validation.networks.reading import MIN_SEEN_MM, find_artery, mean_where, trace_wall
 
-from CIMTAnalysisLib.clip import Region
+from CIMTAnalysisLib.clip import Clip
 from CIMTAnalysisLib.geometry import depth_within
-from CIMTAnalysisLib.stages.default.outlines import MIN_CORE_MM, find_outlines
-from CIMTAnalysisLib.stages.default.overview import Channel, make_overview, overview_maps
-from CIMTAnalysisLib.stages.default.segments import find_bulb_end
+from CIMTAnalysisLib.pipeline import Analyzer, Options, analyze
 from CIMTAnalysisLib.stages.interfaces.strip import COLUMN_MM, Wall
 from CIMTAnalysisLib.training.real_examples import mask_edges
 
@@ -18,24 +16,21 @@ SAME_WALL_MM = 1.5
 
 
 def score_picture(example, models):
-    """Pairs of a table's name and a row for it. A picture in which no artery is found misses everything."""
-    picture, spacing_mm = example.picture, example.spacing_mm
-    artery = find_artery(picture, spacing_mm, models)
-    overview = make_overview(picture, Region(0, 0, *picture.shape[::-1], spacing_mm))
-    maps = overview_maps(overview, models)
+    """Pairs of a table's name and a row for it. A picture that is refused misses everything."""
+    analyzer = Analyzer(Clip(example.picture[None]), Options(example.spacing_mm, models=str(models.folder)))
+    result, artery = analyzer.run(), find_artery(example.picture, example.spacing_mm, models)
+    yield "plaque", plaque_row(example, [np.array(plaque.outline_px) for plaque in result.plaques])
     for row in wall_rows(example, artery, models):
         yield "mask_walls", row
+    for row in segment_rows(example, analyzer):
+        yield "segments", row
     if example.bulb_side is not None:
         side, error_mm = artery.bulb_side if artery else 0, np.nan
         if side and side == example.bulb_side:
-            error_mm = abs(artery.bulb_x_px - example.bulb_px[0, 0]) * spacing_mm[0]
+            error_mm = abs(artery.bulb_x_px - example.bulb_px[0, 0]) * example.spacing_mm[0]
         yield "bulbs", {"labelled_side": example.bulb_side, "side": side, "error_mm": error_mm}
-    if len(maps) == len(Channel):
-        outlines = find_outlines(overview, maps, artery, 0) if artery else []
-        row = plaque_row(example, [outline.outline_px for outline in outlines if outline.core_mm >= MIN_CORE_MM])
-        yield "plaque", row | {"core_mm": max((outline.core_mm for outline in outlines), default=0)}
-        for row in segment_rows(example, artery, artery and find_bulb_end(overview, maps, artery)):
-            yield "segments", row
+    turned = analyze(Clip(example.picture[None, ::-1].copy()), example.spacing_mm, models=models.folder)
+    yield "statuses", {"status": result.status, "reasons": " ".join(result.reason_codes), "upside_down": turned.status}
 
 
 def plaque_row(example, outlines_px):
@@ -92,20 +87,6 @@ def labelled_segments(example, x_px):
     return {"cca": on_wall & (past_mm < 0), "bulb": on_wall & in_bulb, "ica": on_wall & (in_ica > 0.5)}
 
 
-def found_segments(artery, end):
-    """The columns of the artery that an ROI would cover in each segment, as the protocol `mannheim` places it."""
-    x_mm = artery.far_px[:, 0] * artery.spacing_mm[0]
-    segments = dict.fromkeys(("bulb", "ica"), np.zeros(len(x_mm), bool)) | {"cca": artery.in_bulb < 0.5}
-    past_end_mm = end and (x_mm - end.x_px * artery.spacing_mm[0]) * end.side
-    if end:
-        segments["ica"] = (past_end_mm > 0) & (past_end_mm < SEGMENT_MM)
-    if artery.bulb_side:
-        past_mm = (x_mm - artery.bulb_x_px * artery.spacing_mm[0]) * artery.bulb_side
-        segments["bulb"] = (past_mm > 0) & (past_end_mm < 0 if end and end.divider_y_px else past_mm < SEGMENT_MM)
-        segments["cca"] = (past_mm < max(-5, past_mm.min() + IN_VIEW_MM)) & (past_mm < 0) & (past_mm > -15)
-    return segments
-
-
 def segments_in_view(example):
     segments = labelled_segments(example, np.arange(example.picture.shape[1], dtype=float))
     return [
@@ -123,13 +104,8 @@ def is_in_segment(example, labelled, roi_px):
     )
 
 
-def segment_rows(example, artery, end):
+def segment_rows(example, analyzer):
     for segment, labelled in segments_in_view(example):
-        roi_px = artery.far_px[found_segments(artery, end)[segment]] if artery else []
-        yield {"segment": segment, "placed": len(roi_px) > 0, "right": is_in_segment(example, labelled, roi_px)}
-    is_seen = bool(end and end.divider_y_px)
-    if example.divider_px is not None:
-        off_px = np.subtract((end.x_px, end.divider_y_px), example.divider_px[0]) if is_seen else np.inf
-        yield {"segment": "divider", "placed": is_seen, "right": np.linalg.norm(off_px) * example.spacing_mm[0] < 3}
-    elif not example.in_ica.any():
-        yield {"segment": "no ica", "placed": bool(end), "right": not end}
+        result = analyzer.for_site(segment, Wall.FAR).run()
+        roi_px = np.array(result.frames[0].ma_px if result.frames else [])
+        yield {"segment": segment, "right": is_in_segment(example, labelled, roi_px), "status": result.status}

@@ -46,14 +46,16 @@ def mask_walls(rows):
 
 
 def segments(rows):
-    for segment, group in grouped(rows, "segment"):
-        placed, right = column(group, "placed"), column(group, "right")
-        yield f"{segment}: right in {share(right)}; wrongly placed in {share(placed > right)}"
-
-
-def pipeline_segments(rows):
-    yield from segments(rows)
+    for segment, group in [*grouped(rows, "segment"), ("all", rows)]:
+        refused = sum(row["status"] == "refused" for row in group)
+        yield f"{segment}: right in {share(column(group, 'right'))}; {refused} refused"
     yield f"`measured` in a wrong place: {share([not r['right'] for r in rows if r['status'] == 'measured'])}"
+
+
+def statuses(rows):
+    for status in ("measured", "review", "refused"):
+        yield f"{status}: {share([row['status'] == status for row in rows])}"
+    yield f"`measured` when turned upside down: {share([row['upside_down'] == 'measured' for row in rows])}"
 
 
 def bulbs(rows):
@@ -64,7 +66,9 @@ def bulbs(rows):
 
 def simulated_sites(rows):
     for name, group in grouped(rows, "group", "site"):
+        measured = [row for row in group if row["status"] == "measured"]
         yield f"{name}: {errors(column(group, 'error_mm'))}"
+        yield f"  the {len(measured)} that are `measured`: {errors(column(measured, 'error_mm'))}"
 
 
 def adjusted_mm(error_mm, subjects):
@@ -103,6 +107,5 @@ SUMMARIES = {
     "simulated_looks": looks,
     "real_looks": looks,
     "widening": widening,
-    "pipeline_plaque": plaque,
-    "pipeline_segments": pipeline_segments,
+    "statuses": statuses,
 }

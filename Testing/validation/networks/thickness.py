@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from io import BytesIO
+from itertools import product
 
 import numpy as np
 from PIL import Image
@@ -9,8 +10,10 @@ from scipy import ndimage
 from skimage import exposure, filters, restoration
 from validation.networks.reading import find_artery, mean_where, trace_along, trace_wall
 
+from CIMTAnalysisLib.clip import Clip
 from CIMTAnalysisLib.evaluation.walls import WallCurves, compare_walls
 from CIMTAnalysisLib.geometry import at_columns, extended, point_distances
+from CIMTAnalysisLib.pipeline import Analyzer, Options, Segment
 from CIMTAnalysisLib.simulation import Anatomy, Scanner
 from CIMTAnalysisLib.simulation.still import simulate_still
 from CIMTAnalysisLib.stages.interfaces.strip import Wall
@@ -70,23 +73,17 @@ def simulated_sites(number, models):
     )
     scanner = scanner_for(anatomy, rng) if varied else Scanner()
     (picture,), truth = simulate_still(rng, anatomy, [scanner], (700, 560), SPACING_MM)
-    truth, artery = truth.at_trailing_edges(scanner, SPACING_MM), find_artery(picture, SPACING_MM, models)
-    length_mm = anatomy.bulb_length_mm
-    spans_mm = {"cca": (-15, -5), "bulb": (0, length_mm - 1.5), "ica": (length_mm + 1.5, length_mm + 10)}
-    for wall, curves in ((Wall.FAR, (truth.li_px, truth.ma_px)), (Wall.NEAR, (truth.near_li_px, truth.near_ma_px))):
-        trace = artery and trace_wall(picture, artery, models, wall)
-        for segment, (start_mm, end_mm) in spans_mm.items():
-            error_mm = clarity = np.nan
-            if trace:
-                li, ma = (at_columns(curve, trace.x_px) * SPACING_MM for curve in curves)
-                past_mm = (trace.x_px - truth.bulb_px[0]) * SPACING_MM[0] * truth.bulb_side
-                counted = trace.seen & (start_mm < past_mm) & (past_mm < end_mm)
-                error_mm = mean_where(
-                    trace.thickness_mm - (point_distances(li, ma) + point_distances(ma, li)) / 2, counted
-                )
-                clarity = mean_where(trace.clarity, counted)
-            site = f"{wall.name.lower()} {segment}"
-            yield {"group": "varied" if varied else "ordinary", "site": site, "error_mm": error_mm, "clarity": clarity}
+    truth = truth.at_trailing_edges(scanner, SPACING_MM)
+    analyzer = Analyzer(Clip(picture[None]), Options(SPACING_MM, models=str(models.folder)))
+    curves = {Wall.FAR: (truth.li_px, truth.ma_px), Wall.NEAR: (truth.near_li_px, truth.near_ma_px)}
+    for wall, segment in product(Wall, Segment):
+        result, error_mm = analyzer.for_site(segment, wall).run(), np.nan
+        for frame in result.frames:
+            li, ma = (at_columns(curve, np.array(frame.ma_px)[:, 0]) * SPACING_MM for curve in curves[wall])
+            true_mm = (point_distances(li, ma) + point_distances(ma, li)) / 2
+            error_mm = frame.imt_mean_mm - true_mm[list(frame.seen)].mean()
+        row = {"group": "varied" if varied else "ordinary", "site": f"{wall} {segment}", "status": result.status}
+        yield row | {"error_mm": error_mm, "quality": result.quality}
 
 
 def simulated_looks(number, models):
