@@ -1,5 +1,6 @@
 """The three stages in order, for one clip."""
 
+from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from functools import lru_cache
@@ -66,7 +67,6 @@ class Analyzer:
         self._scan = Scan(self.clip, self.options, self.models.method)
         self._automatic: Result | None = None
         self._cycle: CycleTracker | None = None
-        self._unfollowed: Analyzer | None = None
 
     def select_frames(self, corrections: Corrections = NO_CORRECTIONS) -> FrameSelection:
         """Run stage 1 alone, which needs no calibration.
@@ -147,13 +147,14 @@ class Analyzer:
         """
         if not self._follows_frames or (not corrections and self._automatic):
             return None
-        options = replace(self.options, every_frame=False, blood_pressure_mmhg=None)
-        self._unfollowed = self._unfollowed or self._with_options(options)
-        result = self._unfollowed.run(corrections, progress)
-        if not result.frames:
-            return None
-        rois = locate_site(self._scan, options, corrections, unreported).rois
-        return result if self._cycle is None or self._cycle.must_follow(rois) else None
+        if self._cycle is not None:
+            with suppress(CimtError):
+                if not self._cycle.must_follow(locate_site(self._scan, self.options, corrections, unreported).rois):
+                    return None
+        unfollowed = self._with_options(replace(self.options, every_frame=False, blood_pressure_mmhg=None))
+        unfollowed._automatic = self._automatic  # Only its IMT is used, which following does not change.
+        result = unfollowed.run(corrections, progress)
+        return result if result.frames else None
 
     def for_site(self, segment: Segment | str, wall: Wall | str) -> "Analyzer":
         """An analyzer for another site of the same clip, which shares what the networks have found so far.
@@ -194,7 +195,7 @@ class Analyzer:
     def _with_options(self, options: Options) -> "Analyzer":
         """The options may differ only in what leaves the frames, the scale and the traced walls as they are."""
         other = copy(self)
-        other.options, other._automatic, other._cycle, other._unfollowed = options, None, None, None
+        other.options, other._automatic, other._cycle = options, None, None
         return other
 
     def _result(self, corrections: Corrections, progress: Progress) -> Result:

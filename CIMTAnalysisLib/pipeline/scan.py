@@ -10,11 +10,12 @@ from CIMTAnalysisLib.errors import CimtError
 from CIMTAnalysisLib.pipeline.checks.scale import header_doubts, plausible_tick_lengths, ruler_advice, ruler_doubts
 from CIMTAnalysisLib.pipeline.findings import Finding, refused
 from CIMTAnalysisLib.pipeline.options import Options
+from CIMTAnalysisLib.pipeline.progress import Progress
 from CIMTAnalysisLib.pipeline.result import Result
 from CIMTAnalysisLib.pipeline.scale.calibration import Calibration, calibrate, regions_holding, usable_regions
 from CIMTAnalysisLib.pipeline.scale.rulers import RulerReader, nearest
 from CIMTAnalysisLib.pipeline.scale.steady_part import SteadyPart, choose_steady_part
-from CIMTAnalysisLib.pipeline.wall.frames import find_frames, steady_frames, users_frames
+from CIMTAnalysisLib.pipeline.wall.frames import clearest_frames, find_frames, steady_frames, users_frames
 from CIMTAnalysisLib.pipeline.wall.roi import TracedRoi
 from CIMTAnalysisLib.pipeline.wall.tracer import WallTracer
 from CIMTAnalysisLib.stages.frames.selection import FrameSelection
@@ -30,6 +31,7 @@ class Scan:
     def __init__(self, clip: Clip, options: Options, method: Method) -> None:
         self._clip, self._options, self._method = clip, options, method
         self._rulers = RulerReader(clip)
+        self._clearest: Sequence[int] = ()
         self.age_years = clip.age_years if options.age_years is None else options.age_years
 
     @cached_property
@@ -57,6 +59,11 @@ class Scan:
     @cached_property
     def steady_selection(self) -> FrameSelection:
         return steady_frames(self.tracer, self.selection)
+
+    def clearest_frames(self, progress: Progress) -> Sequence[int]:
+        """The frames that are measured unless the reader chooses others."""
+        self._clearest = self._clearest or clearest_frames(self.tracer, self.steady_selection, progress)
+        return self._clearest
 
     def look_ahead(self) -> None:
         """Search for the frames and for the ruler side by side, unless the clip will be refused anyway."""

@@ -19,7 +19,7 @@ from CIMTAnalysisLib.pipeline.plaque.detection import find_plaques
 from CIMTAnalysisLib.pipeline.progress import Progress, part_of
 from CIMTAnalysisLib.pipeline.result import Result, RoiSource
 from CIMTAnalysisLib.pipeline.scan import Scan
-from CIMTAnalysisLib.pipeline.wall.frames import clearest_frames, users_frames
+from CIMTAnalysisLib.pipeline.wall.frames import users_frames
 from CIMTAnalysisLib.pipeline.wall.landmarks import Landmarks, find_landmarks
 from CIMTAnalysisLib.pipeline.wall.measurement import clip_values, mean_of, measurable_trace, measure_frame
 from CIMTAnalysisLib.pipeline.wall.placement import place_roi
@@ -47,7 +47,7 @@ def locate_site(scan: Scan, options: Options, corrections: Corrections, progress
     tracer = scan.tracer
     if options.wall not in tracer.method.walls and not corrections.tracings:
         raise CimtError(f"This model set does not trace the {options.wall} wall. Use the default set.", "far_wall_only")
-    indices = automatic = clearest_frames(tracer, scan.steady_selection, part_of(progress, 0.3, 0.9))
+    indices = automatic = scan.clearest_frames(part_of(progress, 0.3, 0.9))
     if corrections.frames is not None:
         indices = users_frames(tracer.clip, corrections.frames, options.end_diastole).indices
     marks, ends = Landmarks(), None
@@ -55,7 +55,9 @@ def locate_site(scan: Scan, options: Options, corrections: Corrections, progress
     if walls := tracer.walls(automatic, options.wall) or tracer.walls(indices, options.wall):
         marks = find_landmarks(tracer, walls, corrections)
         ends = place_roi(tracer, walls, marks, options)
-    traced = in_threads(lambda index: trace_roi(tracer, index, marks, ends, options, corrections), indices)
+    # A correction finds nearly everything traced already, so threads would only cost it time.
+    each = map if corrections and corrections.frames is None else in_threads
+    traced = each(lambda index: trace_roi(tracer, index, marks, ends, options, corrections), indices)
     rois = [roi for roi in traced if roi]
     if not rois and walls and ends is None:
         raise segment_not_in_view(options.segment, walls[0], corrections)

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 from CIMTAnalysisLib.pipeline import Progress
 from CIMTAnalysisLib.scene.mrml import call_later
 
-TURN_S = 0.015
+TURN_S = 0.01
 """In Slicer a thread runs only while the main one waits for it, so a timer waits this long between events."""
 Value = TypeVar("Value")
 

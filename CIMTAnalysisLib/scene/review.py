@@ -1,6 +1,7 @@
 """Puts the clip that a review has reached into the scene, with its baseline beside it if the reader asks."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -43,6 +44,8 @@ class ReviewScene:
         """Whether the clip was opened with corrections that the reader made earlier and has not accepted."""
         self._workspace = logic.workspace
         self._ahead: tuple[object, BackgroundTask[_ReadClip]] | None = None
+        self._pixels: list[_ReadClip] = []
+        """Freeing a clip's memory takes a while, so the previous clip's is kept until the new one is on the screen."""
         self._keeper: TableKeeper | None = None
         if review.writes_tables and len(review.cohort.items) > MAX_ROWS_TO_WAIT_FOR:
             self._keeper, review.writes_tables = TableKeeper(review.cohort), False
@@ -78,10 +81,18 @@ class ReviewScene:
                 self._restore(case, analysis, progress)
                 self._case, self._analysis, self._saved = case, analysis, _draft_of(analysis)
                 show(analysis)
-                analysis.get_ready()
         finally:
             self._remove_unused()
-            self._read_ahead(self.review.next_case)
+
+    def work_ahead(self) -> None:
+        """Call this once the clip is on the screen. It prepares the first correction, and the next clip."""
+        if self._keeper is not None:
+            with suppress(CimtError):  # The next decision reports it.
+                self.review.cohort.refresh()
+        del self._pixels[:-1]
+        self._read_ahead(self.review.next_case)
+        if self.analysis is not None:
+            self.analysis.get_ready()
 
     def save_draft(self) -> None:
         """Save the reader's options and corrections, if they have changed since they were last saved."""
@@ -128,6 +139,7 @@ class ReviewScene:
         """If the corrections cannot be written, this raises, and the clip stays in the scene with them."""
         self._workspace.on_change.remove(self._changed)
         self._read_ahead(None)
+        self._pixels.clear()
         try:
             self.save_draft()
             self._analysis = None
@@ -137,7 +149,6 @@ class ReviewScene:
                 self._keeper.finish()
 
     def _read_ahead(self, case: Case | None) -> None:
-        """The next clip is decoded while the reader looks at this one."""
         if self._ahead is not None:
             self._ahead[1].cancel()
         self._ahead = None if case is None else (_as_on_disk(case), BackgroundTask(partial(self._read, case)))
@@ -157,6 +168,7 @@ class ReviewScene:
             read = self._read(case, progress)
         analysis = self._workspace.analysis_of(add_sequence(read.shown, name, read.images))
         self._loaded.append(analysis)
+        self._pixels = [*self._pixels[-1:], read]
         # The pipeline gets the whole clip even in an audit, because it needs the ECG and the tissue around the vessel.
         analysis.adopt(read.clip, case.blind)
         analysis.overview_px = read.box_px

@@ -28,7 +28,10 @@ def run(folder, seed, full):
     ]
     with without_syncing():
         fabricate(folder / "rows", rows, own_columns=("arm", "centre"))
-    review = laps.time(f"open {ROWS:,} rows for review", lambda: Review.worst_first(Cohort(folder / "rows"), "Reader"))
+    review = laps.time(
+        f"open {ROWS:,} rows for review", lambda: Review.worst_first(Cohort(folder / "rows"), "Reader"), at_most=1000
+    )
+    laps.time("the first decision, which builds the tables", review.accept, review.case.result)
     for _ in range(ROUNDS):
         laps.time("a decision, with its tables and report", review.accept, review.case.result)
     report = review.cohort.report_path

@@ -25,15 +25,14 @@ def run(folder, seed, full):
         return taken_ms / count, peak_mb
 
     (alone_ms, _), (few_ms, few_mb), (many_ms, many_mb) = measure(few, 1), measure(few, 2), measure(many, 2)
-    show("clips an hour, with two workers", 3_600_000 / many_ms, at_least=10_000)
     show("two workers against one", alone_ms / few_ms, "times", at_least=1.7)
     show(f"time a clip, {many} against {few} clips", many_ms / few_ms, "times", at_most=1.1)
     show(f"peak memory, {many} against {few} clips", many_mb / few_mb, "times", at_most=1.1)
-    time_a_rerun(folder, originals, few)
+    time_a_folder(folder, originals, 3 * many if not full else many)
 
 
-def time_a_rerun(folder, originals, count):
-    """On a folder of distinct files, so that the rerun includes the inventory."""
+def time_a_folder(folder, originals, count):
+    """On a folder of distinct files, so that both runs include the inventory."""
     for number in range(count):
         scan, subject = pydicom.dcmread(originals[number % len(originals)]), folder / "export" / f"P{number // 4}"
         scan.SOPInstanceUID, scan.StudyDate = pydicom.uid.generate_uid(), "20240105"
@@ -42,4 +41,5 @@ def time_a_rerun(folder, originals, count):
     command = *CIMT, "cohort", folder / "export", "--out", folder / "rerun", "--jobs", "2"
     first_ms, again_ms = (watch_command(*command, every_s=0.25)[0] for _ in range(2))
     assert sum(bool(row["imt_mean_mm"]) for row in table(folder / "rerun/clips.csv")) == count
+    show(f"clips per hour from a folder of {count}, inventory included", 3_600_000 * count / first_ms, at_least=20_000)
     show(f"a rerun with nothing new against the first run, {count} clips", again_ms / first_ms, "times", at_most=0.2)

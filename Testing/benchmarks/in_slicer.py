@@ -76,7 +76,8 @@ def one_clip(module, folder, seed, laps):
     laps.time("undo", module.ui.undoButton.click, at_most=CORRECTION_MS)
     laps.time("logic class, every frame followed", lambda: logic.analyze(node, every_frame=True))
     for name, move in drags.items():
-        drag(laps, f"  {name}", analysis, *move)
+        drag(laps, f"  {name}", analysis, *move, at_most=DRAG_MS)
+        laps.time("    and then the values of every frame", lambda: analysis.result)
     laps.time("  show another frame", analysis.image.go_to, analysis.image.frame + 2)
 
 

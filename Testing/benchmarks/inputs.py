@@ -41,6 +41,19 @@ def cine(folder, seed, frame_count=FRAMES, ecg=True, colour=True):
     return path
 
 
+def handheld_cine(folder, seed):
+    """A dozen beats without an ECG, at the size and the frame rate of a handheld probe's app."""
+    size_px, spacing_mm, path = (720, 886), (0.05, 0.05), folder / "handheld.dcm"
+    clip = simulate_clip(seed, 200, size_px, spacing_mm, 20, ecg=False, heart_rate_bpm=72, bulb_side=-1).clip
+    return write_dicom(path, list(map(to_rgb, clip.frames)), spacing_mm, frame_rate_hz=20, jpeg_quality=JPEG_QUALITY)
+
+
+def bifurcation(seed, frame_count=FRAMES):
+    """A clip that shows all three segments, and plaque."""
+    anatomy = {"bulb_side": -1, "bulb_share": 0.55, "bulb_length_mm": 9, "scattered_plaques": 2}
+    return simulate_clip(seed, frame_count, SIZE_PX, SPACING_MM, **anatomy).clip
+
+
 def faint_ecg_cine(folder, seed):
     """The hardest kind: a trace as grey as the tissue behind it is found only by decoding every frame's colour."""
     scan = simulate_clip(seed, FRAMES, SIZE_PX, SPACING_MM, ecg=False, bulb_side=-1)

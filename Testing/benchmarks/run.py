@@ -34,7 +34,7 @@ def main():
     epilog = "\n".join(f"{name:12} {summary}" for name, (_, summary) in PARTS.items())
     parser = argparse.ArgumentParser(description=__doc__, epilog=epilog, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", help="all of them by default")
-    parser.add_argument("--full", action="store_true", help="3,000 frames, 2,000 clips, a review of 10,000 rows")
+    parser.add_argument("--full", action="store_true", help="3,000 frames and a cohort of 2,000 clips")
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
     args = parser.parse_args()
     if unknown := set(args.parts) - set(PARTS):

@@ -223,6 +223,7 @@ def test_the_next_clip_is_read_while_the_reader_looks_at_this_one(reader, monkey
     read, read_by = Case.read, {}
     monkeypatch.setattr(Case, "read", lambda case: (read_by.setdefault(case.file, current_thread()), read(case))[-1])
     first = reader.start().file
+    wait_until(lambda: len(read_by) == 2)
     reader.press("a")
     assert (read_by[first] is main_thread(), read_by[reader.file] is main_thread()) == (True, False)
     assert reader.panel.clip.analysis.result.source == reader.file
@@ -304,8 +305,9 @@ def test_each_clip_leaves_the_scene_and_memory_when_the_next_opens(reader, panel
         seen += [weakref.ref(panel.clip.analysis), weakref.ref(panel.clip.analysis.clip().frames)]
         reader.press("a")
         assert len(slicer.util.getNodesByClass("vtkMRMLSequenceBrowserNode")) == 1
+    panel.review.scene.work_ahead()
     gc.collect()
-    assert [reference() for reference in seen] == [None] * 6
+    assert [reference() is None for reference in seen] == [True] * 6
 
     click(reader.panel.ui.finishButton)
     hierarchy = slicer.mrmlScene.GetSubjectHierarchyNode()

@@ -62,7 +62,7 @@ class Review:
         self.drafted: set[str] = set()
         """The files that were corrected in this queue, and not decided on."""
         self.writes_tables = not sitting
-        """Whether each decision updates the tables. Switch it off if something else keeps them up to date."""
+        """Whether each decision updates the tables. If not, the caller must keep them and the cohort up to date."""
 
     @classmethod
     def worst_first(cls, cohort: Cohort, reader: str, everything: bool = False) -> "Review":
@@ -263,7 +263,7 @@ class Review:
         self._made.pop()
         self._move(position)
         try:
-            self._update_tables()
+            self._update_tables(matters_now=True)
         finally:
             self._take_back(last)
 
@@ -324,19 +324,27 @@ class Review:
         self.drafted.discard(case.entry.name)
         self._made.append((self.position, decision))
         self._move(self.position + 1)
-        self._update_tables()
+        following = self._case_at(self.position) if self.position < self.total and not self.writes_tables else None
+        self._update_tables(matters_now=following is not None and _are_related(case, following))
 
     def _move(self, position: int) -> None:
         self.position, self._case = position, None
 
-    def _update_tables(self) -> None:
+    def _update_tables(self, matters_now: bool) -> None:
+        """Whoever else writes the tables also refreshes the cohort, unless the next clip needs that at once."""
         try:
             if self.writes_tables:
                 self.cohort.publish()
-            else:
+            elif matters_now:
                 self.cohort.refresh()
         except CimtError as error:
             raise CimtError(f"The decision is saved, but the tables are behind. {error}", "tables") from error
+
+
+def _are_related(decided: Case, other: Case) -> bool:
+    """Whether a decision can change how another clip is shown: as its baseline, or because both are one picture."""
+    same_site = (decided.entry.subject, decided.entry.site) == (other.entry.subject, other.entry.site)
+    return same_site or decided.measurement.picture.resembles(other.measurement.picture)
 
 
 def _sample(items: Sequence[Item], seed: int, count: int) -> list[Item]:

@@ -22,6 +22,8 @@ from CIMTAnalysisLib.scene.review import ReviewScene
 SETTLE_MS = 400
 """Nobody judges a wall this quickly, so a key that comes sooner was meant for the previous clip."""
 
+PAINT_MS = 80
+"""Work in the background starts only after this time, in which the views are painted."""
 _Step = Callable[[ReviewScene, Progress | None], None]
 
 
@@ -37,6 +39,9 @@ class ReviewSection:
         self._last = self._problem = self._tables_problem = self._models_problem = ""
         self._settling = qt.QTimer()
         self._settling.setSingleShot(True)
+        self._painting = qt.QTimer()
+        self._painting.setSingleShot(True)
+        connections.add(self._painting, "timeout()", self._work_ahead)
         # R, S, B and F are not free: Slicer's slice view uses them.
         for key, button, step in (
             ("A", ui.acceptButton, self._accept),
@@ -95,6 +100,7 @@ class ReviewSection:
 
     def close(self) -> None:
         self._settling.stop()
+        self._painting.stop()
         scene, self.scene = self.scene, None
         if scene is not None:
             with showing_errors():
@@ -157,6 +163,7 @@ class ReviewSection:
 
     def _open(self, scene: ReviewScene, progress: Progress | None) -> None:
         case = scene.review.case
+        self._painting.stop()
         self._tools.stop()
         self._ui.noteEdit.text = self._problem = ""
         self._baseline = scene.review.baseline()
@@ -172,6 +179,13 @@ class ReviewSection:
             )
         finally:
             self._settle()
+            self._painting.start(PAINT_MS)
+
+    def _work_ahead(self) -> None:
+        if self._runner.busy:
+            self._painting.start(PAINT_MS)
+        elif self.scene is not None:
+            self.scene.work_ahead()
 
     def _settle(self) -> None:
         # The panel is still busy, so keys that were pressed during the wait are dropped here.

@@ -144,10 +144,9 @@ class Markups:
                 sequence.RemoveDataNodeAtValue(value)
             for value, frame in wanted.items():
                 if value not in present or drawn.get(frame) != shapes[frame]:
-                    item = getattr(slicer, look(role).class_name)()
-                    item.SetName(look(role).title)
-                    self._write(item, role, frame)
-                    sequence.SetDataNodeAtValue(item, value)
+                    self._write(_item_at(sequence, value, role), role, frame)
+                    sequence.StorableModified()
+                    sequence.Modified()
         browser, (proxy,) = image.browser, self._ensure_nodes(role, 1)
         if browser.GetProxyNode(sequence) is not proxy:
             # The browser makes a proxy of its own when the user deletes ours.
@@ -181,6 +180,15 @@ class Markups:
             node.GetDisplayNode().SetGlyphScale(HANDLE_SCALE * LINE_THICKNESS)
             node.GetDisplayNode().SetLineThickness(1.0)
         return node
+
+
+def _item_at(sequence: Node, value: str, role: str) -> Node:
+    """A sequence copies each node that it is given, so its own item is written instead of a new one."""
+    if (item := sequence.GetDataNodeAtValue(value, True)) is not None:
+        return item
+    empty = getattr(slicer, look(role).class_name)()
+    empty.SetName(look(role).title)
+    return sequence.SetDataNodeAtValue(empty, value)
 
 
 def _give_selection_node(scene: Node) -> None:
