@@ -21,15 +21,13 @@ from CIMTAnalysisLib.pipeline import (
     Placement,
     Progress,
     Result,
-    Segment,
     SpacingSource,
-    Wall,
 )
 from CIMTAnalysisLib.scene.background import BackgroundTask, Cancelled
+from CIMTAnalysisLib.scene.clips.analyzers import AnalyzerCache
 from CIMTAnalysisLib.scene.clips.calibration import CalibrationSource, NodeCalibration, calibration_of, same_spacing
 from CIMTAnalysisLib.scene.clips.clip_node import ClipNode
 from CIMTAnalysisLib.scene.clips.header import SourceHeader, read_source_header, source_file
-from CIMTAnalysisLib.scene.clips.loading import calibrated_clip, read_pixels
 from CIMTAnalysisLib.scene.display import charts, slice_view
 from CIMTAnalysisLib.scene.display.markups import Markups
 from CIMTAnalysisLib.scene.display.shapes import shapes_of
@@ -37,7 +35,6 @@ from CIMTAnalysisLib.scene.editing import dragging, edits
 from CIMTAnalysisLib.scene.mrml import Node, Observers, call_later
 from CIMTAnalysisLib.scene.storage.nodes import AnalysisNodes
 from CIMTAnalysisLib.scene.storage.state import AnalysisState, read_state, write_state
-from CIMTAnalysisLib.stages.models import load_models
 from CIMTAnalysisLib.stages.networks import Stage
 
 MAX_UNDO_STEPS = 100
@@ -85,8 +82,7 @@ class Analysis:
         self._owner = owner
         self._busy = self._dragging = False
         self._observers = Observers()
-        self._pixels: tuple[object, Clip] | None = None
-        self._analyzer: tuple[object, Analyzer] | None = None
+        self._cache = AnalyzerCache(self.image)
         self._task: BackgroundTask[Result] | None = None
         self._stored = None if self.nodes.state_node is None else read_state(self.nodes.state_node)
         self.state = self._stored or AnalysisState()
@@ -126,9 +122,7 @@ class Analysis:
         self, options: Options | None = None, stage: Stage = Stage.INTERFACES, progress: Progress | None = None
     ) -> None:
         """Run the stages up to `stage`, with the corrections made so far."""
-        # Looking for edited pixels takes too long to do at every drag.
-        if self._pixels is not None and self._pixels[0] != self.image.pixel_stamp():
-            self._pixels = self._analyzer = None
+        self._cache.clear_if_edited()
         self._compute(replace(self.state.with_options(options or self.state.options), stage=stage), progress)
 
     def suggest(self, options: Options) -> None:
@@ -187,14 +181,11 @@ class Analysis:
 
     def adopt(self, clip: Clip, blind: bool = False) -> None:
         """Take the pixels and the header from the clip that the node was just made from, instead of from the node."""
-        self._pixels = self.image.pixel_stamp(), clip
+        self._cache.adopt(clip)
         self._store(replace(self.state, header=SourceHeader.of(clip, clip.source), blind=blind))
 
     def clip(self) -> Clip:
-        stamp = self.image.pixel_stamp()
-        if self._pixels is None or self._pixels[0] != stamp:
-            self._pixels = stamp, read_pixels(self.image)
-        return calibrated_clip(self._pixels[1], self.image, self.state.header)
+        return self._cache.clip(self.state.header)
 
     def show(self, view_name: str = slice_view.MAIN_VIEW) -> None:
         """Show the first end-diastolic frame, zoomed to the vessel. Before an analysis, show the whole picture."""
@@ -258,7 +249,7 @@ class Analysis:
         self.closed = True
         self._stop_task(and_wait=False)
         self._observers.clear()
-        self._pixels = self._analyzer = None
+        self._cache.clear()
         self.markups.draw_overlays(None)
 
     def _read_header(self) -> None:
@@ -390,23 +381,7 @@ class Analysis:
         return replace(state, spacing_mm=calibration.spacing_mm if calibration else None, shape=self.image.shape)
 
     def _analyzer_for(self, options: Options) -> Analyzer:
-        calibration = calibration_of(self.image, self.state.header, options.spacing_mm)
-        if calibration and calibration.was_rescaled and not options.tick_mm:
-            # A node that was rescaled contradicts its file, as a typed spacing would.
-            options = replace(options, spacing_mm=calibration.spacing_mm)
-        # The sites of a clip share what the networks have found.
-        key = (
-            replace(options, segment=Segment.CCA, wall=Wall.FAR),
-            load_models(options.models),
-            calibration,
-            self.image.shape,
-            self.image.name,
-        )
-        if self._analyzer is None or self._analyzer[0] != key:
-            self._analyzer = key, Analyzer(self.clip(), options)
-        elif self._analyzer[1].options != options:
-            self._analyzer = key, self._analyzer[1].for_site(options.segment, options.wall)
-        return self._analyzer[1]
+        return self._cache.analyzer(self.state.header, options)
 
     def _store(self, state: AnalysisState) -> None:
         write_state(self.nodes.ensure_state_node(), state, self._stored)

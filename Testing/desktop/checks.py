@@ -50,7 +50,7 @@ def points(name):
 
 
 class DesktopCheck(unittest.TestCase):
-    folder = picture = maxDiff = None
+    folder = pictures = maxDiff = None
 
     def setUp(self):
         self.window, self.log = slicer.util.mainWindow(), slicer.app.errorLogModel()
@@ -75,6 +75,14 @@ class DesktopCheck(unittest.TestCase):
         return [
             self.log.logEntryDescription(row) for row, level in zip(rows, levels, strict=True) if level not in harmless
         ]
+
+    def look(self, name):
+        """Save the window as a picture, if pictures were asked for."""
+        if self.pictures:
+            user.wait(0.3)
+            above_status_bar = qt.QRect(0, 0, self.window.width, self.window.statusBar().y)
+            picture = ctk.ctkWidgetsUtils.grabWidget(self.window).copy(above_status_bar)
+            self.assertTrue(picture.save(str(Path(self.pictures, f"{name}.png"))))
 
     def open_module(self):
         slicer.util.selectModule("CIMTAnalysis")
@@ -121,9 +129,7 @@ class FirstStart(DesktopCheck):
         automatic = analysis.result
         self.assertAlmostEqual(automatic.imt_mean_mm, 0.65, delta=0.05)
         self.assert_in_view(CORRECTIONS)
-        if self.picture:
-            above_status_bar = qt.QRect(0, 0, self.window.width, self.window.statusBar().y)
-            self.assertTrue(ctk.ctkWidgetsUtils.grabWidget(self.window).copy(above_status_bar).save(self.picture))
+        self.look("panel")
 
         user.press("Right")
         self.assertEqual(analysis.result.frames[0].index, automatic.frames[0].index + 1)
@@ -149,6 +155,10 @@ class FirstStart(DesktopCheck):
         user.type_into(ui.diastolicEdit, "80")
         self.assertIn("Whole beats: 2", ui.cycleLabel.text.replace("\N{NO-BREAK SPACE}", " "))
         self.assertIn("Beta", ui.cycleLabel.text)
+        user.drag(points("Bulb")[0], points("Bulb")[0] + (-2, 0, 0))
+        user.wait_until(lambda: "Beta" in ui.cycleLabel.text and not analysis.state.following)
+        self.look("cycle")
+        user.click(ui.undoButton)
         self.assertEqual(self.dock.width, DOCK_PX)
         (self.folder / "export").mkdir()
         with user.answering(self.folder / "export"):
@@ -226,13 +236,54 @@ class FirstStart(DesktopCheck):
         user.click(tab.startButton)
         user.drag(points("MA")[8], points("MA")[8] + 0.3 * DOWN)
         self.assert_in_view(f"{CORRECTIONS} accept reject skip back finish")
+        self.look("review")
         for key in "AX":
             user.wait_until(lambda: self.panel.review.settled)
             user.press(key)
         user.click(ui.finishButton)
         self.assertEqual([decision.action for decision in section.cohort.decisions()], ["correct", "reject"])
 
-    def test_5_the_self_test(self):
+    def test_5_the_ruler_the_sites_plaque_and_the_dicom_report(self):
+        from CIMTAnalysisLib.simulation import simulate_clip
+
+        ui, anatomy = self.open_module(), {"bulb_side": -1, "bulb_share": 0.55, "bulb_length_mm": 9, "eca_side": -1}
+        clip = simulate_clip(11, 1, (900, 600), imt_mm=0.6, bulb_imt_mm=1.0, tilt_deg=0, **anatomy).clip
+        with user.answering(write_dicom(self.folder / "bifurcation.dcm", clip.frames, None)):
+            user.click(ui.openButton)
+        user.click(ui.tick3Button)
+        analysis = self.panel.clip.analysis
+        self.assertEqual((analysis.result.spacing_source, ui.statusLabel.text), ("ruler", "Measured"))
+
+        opposite = analysis.markups.node_on("opposite_li", 0)
+        start, lumen_mm = slicer.util.arrayFromMarkupsControlPoints(opposite)[8], analysis.result.lumen_diameter_mm
+        user.drag(start, start + 8 * DOWN)  # The node has no spacing of its own, so the scene counts pixels.
+        self.assertLess(analysis.result.lumen_diameter_mm, lumen_mm)
+
+        user.click(ui.plaqueButton)
+        for corner in (points("MA")[4] - 25 * DOWN, points("MA")[14] + 10 * DOWN):
+            user.click_at(corner)
+        self.assertGreater(analysis.result.plaque_area_mm2, 1)
+        self.look("plaque")
+        user.click(ui.noPlaqueButton)
+        user.click_at(points("MA")[9] - 5 * DOWN)
+        self.assertEqual(analysis.result.plaques, ())
+
+        ui.segmentCombo.currentIndex = 1
+        user.wait(0.3)
+        length_mm = analysis.result.length_mm
+        user.drag(points("Divider")[0], points("Divider")[0] + (-25, 0, 0))
+        self.assertAlmostEqual(analysis.result.length_mm, length_mm - 25 * 0.06, delta=0.4)
+        self.look("bulb")
+        ui.segmentCombo.currentIndex = 2
+        self.assertEqual(analysis.result.roi_source, "divider")
+        self.look("ica")
+        (self.folder / "reports").mkdir()
+        with user.answering(self.folder / "reports"):
+            user.click(ui.dicomSrButton)
+        self.assertEqual(len(list(self.folder.glob("reports/*-ica-far.dcm"))), 1)
+        ui.segmentCombo.currentIndex = 0
+
+    def test_6_the_self_test(self):
         import CIMTAnalysis
 
         self.open_module()

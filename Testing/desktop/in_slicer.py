@@ -18,7 +18,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 def run_checks(text):
     from desktop import checks
 
-    checks.DesktopCheck.folder, checks.DesktopCheck.picture = Path(TASK["folder"]), TASK["picture"]
+    checks.DesktopCheck.folder, checks.DesktopCheck.pictures = Path(TASK["folder"]), TASK["pictures"]
     loader = unittest.TestLoader()
     loader.testNamePatterns = [f"*{TASK['only']}*"]
     outcome = unittest.TextTestRunner(text, verbosity=2).run(

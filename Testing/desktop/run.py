@@ -1,6 +1,6 @@
 """Check the module in the desktop application, with its real window, mouse events and keys.
 
-    python Testing/desktop/run.py PATH_OF_SLICER [--picture docs/images/panel.png]
+    python Testing/desktop/run.py PATH_OF_SLICER [--pictures FOLDER]
 
 Slicer starts twice, and its settings are put back afterwards. The module's Python packages must be installed in it:
 open the module once and accept. Close Slicer first, and leave the mouse and the keyboard alone while the checks run.
@@ -49,11 +49,11 @@ def restore_settings(folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("slicer", help="Slicer's executable")
-    parser.add_argument("--picture", type=Path, help="save the window, with the sample measured, as this file")
+    parser.add_argument("--pictures", type=Path, help="save pictures of the window there; the README shows panel.png")
     parser.add_argument("-k", dest="only", default="", help="run only the checks with this text in their name")
     arguments = parser.parse_args()
-    picture = arguments.picture and str(arguments.picture.resolve())
-    task = {"only": arguments.only, "picture": picture}
+    pictures = arguments.pictures and str(arguments.pictures.resolve())
+    task = {"only": arguments.only, "pictures": pictures}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         try:
