@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from CIMTAnalysisLib.clip import Region
-from CIMTAnalysisLib.stages.default.outlines import find_outlines
+from CIMTAnalysisLib.stages.default.outlines import PLAQUE_CHANNELS, find_outlines
 from CIMTAnalysisLib.stages.default.overview import Channel, make_overview
 from CIMTAnalysisLib.stages.default.segments import find_bulb_end
 from CIMTAnalysisLib.stages.interfaces.strip import Wall
@@ -47,7 +47,7 @@ def test_an_outline_has_its_plaques_area_and_needs_a_thick_core_in_the_artery():
     far, near, outside = as_map((200, 318), (110, 22)), as_map((500, 198), (60, 18)), as_map((400, 440), (60, 20))
     maps[Channel.PLAQUE] = far + near + outside
     maps[Channel.OUTLINE] = maps[Channel.PLAQUE] + as_map((550, 330), (100, 10))
-    found = find_outlines(OVERVIEW, maps[[Channel.OUTLINE, Channel.PLAQUE]], ARTERY)
+    found = find_outlines(OVERVIEW, maps[PLAQUE_CHANNELS], ARTERY)
     assert [plaque.wall for plaque in found] == [Wall.FAR, Wall.NEAR]
     for plaque, centre, (a, b) in zip(found, [(200, 318), (500, 198)], [(110, 22), (60, 18)], strict=True):
         moments = cv2.moments(plaque.outline_px.astype(np.float32))

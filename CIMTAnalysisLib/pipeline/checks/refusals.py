@@ -58,5 +58,7 @@ def check_quality(result: Result, findings: Sequence[Finding]) -> None:
     scale_in_doubt = any(
         finding.code in ("spacing_conflict", "ruler_conflict", "implausible_lumen") for finding in findings
     )
-    if (result.quality or 0) < (MIN_QUALITY_AT_DOUBTFUL_SCALE if scale_in_doubt else MIN_QUALITY):
+    # A plaque often hides the wall, and is itself worth a reader's time.
+    least = MIN_QUALITY_AT_DOUBTFUL_SCALE if scale_in_doubt else 0 if result.plaques else MIN_QUALITY
+    if (result.quality or 0) < least:
         raise wall_not_seen(result.wall)

@@ -14,11 +14,19 @@ from CIMTAnalysisLib.pipeline.wall.measurement import points, rounded
 from CIMTAnalysisLib.pipeline.wall.roi import TracedRoi
 from CIMTAnalysisLib.pipeline.wall.tracer import TracedWall, WallTracer
 from CIMTAnalysisLib.stages.roi.outlines import outlines_on_wall, simplified
-from CIMTAnalysisLib.stages.roi.plaque import SURE_MAPPED_MM, PlaqueEvidence, plaque_points
+from CIMTAnalysisLib.stages.roi.plaque import (
+    MIN_CLARITY,
+    SURE_MAPPED_MM,
+    PlaqueEvidence,
+    is_evenly_thickened,
+    plaque_points,
+)
 from CIMTAnalysisLib.stages.sites import Wall
 
 MAP_ERROR_MM = 0.5
 """If the mapped plaque is higher than the curves by more than this, the curves have missed its top."""
+CONFIRMING_MM = 0.1
+"""Most of a loop's frames must map this much plaque under an outline."""
 FOOT_MM = 0.7
 """An ROI that has moved off a plaque may still overlap the plaque's foot by this much."""
 USUAL_IMT_MM = 0.7
@@ -62,11 +70,18 @@ def _on_wall(tracer: WallTracer, rois: Sequence[TracedRoi], side: Wall) -> Itera
     columns_px = {roi: x_px + roi.trace.x_px[0] - first_roi.trace.x_px[0] for roi in walls}
     evidence = PlaqueEvidence(*np.median([_evidence(roi, walls[roi], columns_px[roi]) for roi in walls], axis=0))
     is_plaque = plaque_points(first.along_mm, evidence)
-    is_mapped = np.mean([_covered(columns_px[roi], *walls[roi].mapped_outlines) for roi in walls], axis=0) > 0.5
+    # The other frames only confirm that there is thick wall under an outline, since outlining them takes time.
+    is_mapped = evidence.mapped_mm > CONFIRMING_MM if len(walls) > 1 else np.ones(len(x_px), bool)
 
-    # The networks' own outlines come first. Any other plaque that the curves show is outlined along the curves.
-    outlines_px = [simplified(outline) for outline in first.mapped_outlines if is_mapped[_covered(x_px, outline)].any()]
+    # The networks' own outlines come first. Any other plaque that clear curves show is outlined along the curves.
+    outlines_px = [
+        simplified(outline)
+        for outline in first.mapped_outlines
+        if is_mapped[inside := _covered(x_px, outline)].any() and not is_evenly_thickened(evidence, is_plaque, inside)
+    ]
     unmapped = [run for run in runs(is_plaque) if not _covered(x_px[run], *outlines_px).any()]
+    if first.artery and first.artery.outlines_plaque:
+        unmapped = [run for run in unmapped if evidence.clarity[run].mean() > MIN_CLARITY]
     ordinary = evidence.thickness_mm[~is_plaque & (first.trace.seen | evidence.seen)]
     ordinary_mm = float(np.median(ordinary)) if len(ordinary) else USUAL_IMT_MM
     outlines_px += outlines_on_wall(first.trace, _heights_mm(evidence), unmapped, ordinary_mm)

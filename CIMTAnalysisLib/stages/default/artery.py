@@ -1,7 +1,8 @@
 """Stage 2: from the network's maps to the artery's two walls and the bulb's origin."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import cv2
 import numpy as np
@@ -10,7 +11,13 @@ from numpy.typing import NDArray
 from CIMTAnalysisLib.clip import Picture, Region
 from CIMTAnalysisLib.geometry import Floats, fit_smooth, runs
 from CIMTAnalysisLib.stages.default.interfaces import measured_walls
-from CIMTAnalysisLib.stages.default.outlines import PlaqueOutline, find_outlines
+from CIMTAnalysisLib.stages.default.outlines import (
+    MIN_HINT_MM,
+    PLAQUE_CHANNELS,
+    PlaqueOutline,
+    find_outlines,
+    mean_plaque_maps,
+)
 from CIMTAnalysisLib.stages.default.overview import MAP_STRIDE, STEP_MM, Channel, Overview, make_overview, overview_maps
 from CIMTAnalysisLib.stages.default.segments import find_bulb_end
 from CIMTAnalysisLib.stages.interfaces.snakes import Trace
@@ -44,12 +51,18 @@ class MappedArtery(Artery):
     measured_walls: tuple[Wall, ...]
     """On any other wall, the curves say nothing about plaque."""
     overview: Overview
-    plaque_maps: NDArray | None = None
-    """The maps of outlines and of thick wall. They are read only for the frames that are measured."""
+    plaque_maps: Callable[[], NDArray] | None = None
+    """Makes the maps for the outlines, which takes a while and so is done only for the frames that are measured."""
+
+    @property
+    def outlines_plaque(self) -> bool:
+        return self.plaque_maps is not None
 
     @cached_property
     def _outlines(self) -> list[PlaqueOutline]:
-        return [] if self.plaque_maps is None else find_outlines(self.overview, self.plaque_maps, self)
+        if self.plaque_maps is None or max(heights.max() for heights in self.mapped_mm.values()) < MIN_HINT_MM:
+            return []
+        return find_outlines(self.overview, self.plaque_maps(), self)
 
     def outlines_px(self, wall: Wall) -> list[Floats]:
         return [found.outline_px for found in self._outlines if found.wall is wall]
@@ -108,7 +121,9 @@ def find_artery(picture: Picture, region: Region, networks: Networks, both_ways:
         divider_x_px=end.x_px if end else None,
         divider_side=end.side if end else 0,
         divider_in_view=end is not None and end.divider_y_px is not None,
-        plaque_maps=whole_maps[[Channel.OUTLINE, Channel.PLAQUE]],
+        plaque_maps=partial(
+            mean_plaque_maps, picture, region, overview, whole_maps[PLAQUE_CHANNELS], networks, both_ways
+        ),
     )
 
 

@@ -18,6 +18,12 @@ NEAR_WALL_EDGES = "near_wall_edges"
 
 The sets of release 0.1.0 lack it. They trace the near wall where its echoes begin, about 0.2 mm further out.
 """
+BROADNESS = 1.7
+"""The maps of the sets with that parameter are this much broader, as they learn from harder pictures.
+
+It puts the limit for a review where the IMT of the real pictures that were kept for choosing thresholds begins to
+depend on the scanner's look, and where the errors on simulated walls begin to pass 0.1 mm.
+"""
 FAINT_GREY = 4.0
 """The network can follow an intima that is only a few grey levels bright, but a reader could not check it there."""
 WHITE_GREY, CLIPPED_GREY = 240, 50
@@ -35,16 +41,17 @@ def interface_maps(strips: Sequence[Strip], networks: Networks, both_ways: bool 
     """Maps for strips of one width."""
     batch = network_input(np.array([strip.pixels for strip in strips], np.float32)[:, None])
     outputs = networks.run_on_pictures(Stage.INTERFACES, batch, both_ways)
-    return [_decode(strip, output[CHANNELS[strip.wall]]) for strip, output in zip(strips, outputs, strict=True)]
+    broadness = BROADNESS if NEAR_WALL_EDGES in networks.parameters else 1.0
+    return [_decode(strip, maps[CHANNELS[strip.wall]], broadness) for strip, maps in zip(strips, outputs, strict=True)]
 
 
-def _decode(strip: Strip, logits: NDArray[np.float32]) -> ConfidenceMaps:
+def _decode(strip: Strip, logits: NDArray[np.float32], broadness: float) -> ConfidenceMaps:
     probability = np.exp(np.maximum(logits[:2] - logits[:2].max(axis=1, keepdims=True), -30))
     probability /= probability.sum(axis=1, keepdims=True)
     visible = expit((logits[2] * probability[1]).sum(axis=0))
     if strip.wall is Wall.FAR:
         visible *= np.maximum(_legibility(strip, *probability.argmax(axis=1)), MIN_LEGIBILITY)
-    return ConfidenceMaps(strip, probability, visible)
+    return ConfidenceMaps(strip, probability, visible, broadness)
 
 
 def _legibility(strip: Strip, li_rows: NDArray, ma_rows: NDArray) -> NDArray[np.float32]:

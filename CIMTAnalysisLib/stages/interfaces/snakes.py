@@ -92,7 +92,7 @@ def settle(maps: ConfidenceMaps) -> Trace:
     li, ma = np.clip(curves, 0, len(rows) - 1)
     li = np.minimum(li, ma - MIN_GAP_MM / ROW_MM)
     spread_mm = ROW_MM * np.hypot(*(probability * np.abs(rows - np.array([li, ma])[:, None])).sum(axis=1))
-    strip = maps.strip
+    strip, spread_mm = maps.strip, spread_mm / maps.broadness
     li_px, ma_px = strip.to_picture(li), strip.to_picture(ma)
     return Trace(li_px, ma_px, maps.visible.astype(float), spread_mm, strip.spacing_mm, strip.wall)
 

@@ -58,8 +58,13 @@ class Artery:
         """For each of the given columns, that it lies past the bulb's origin, and past the flow divider."""
         return self.along(x_px, self.in_bulb), 0 * x_px if self.in_ica is None else self.along(x_px, self.in_ica)
 
+    @property
+    def outlines_plaque(self) -> bool:
+        """Whether the networks were trained to outline plaque."""
+        return False
+
     def outlines_px(self, wall: Wall) -> list[Floats]:
-        """The plaques that the networks outlined on a wall, if they can outline any."""
+        """The plaques that the networks outlined on a wall."""
         return []
 
     def plaque_evidence(self, trace: Trace) -> PlaqueEvidence:

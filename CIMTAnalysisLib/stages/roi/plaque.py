@@ -19,6 +19,8 @@ MIN_CLARITY = 0.8
 LIKELY_MAPPED_MM, SURE_MAPPED_MM = 0.4, 0.85
 """The mapped heights from which plaque is likely, and sure. They are weighted by probability, so they read low."""
 
+SURE_CLARITY = 0.9
+"""Curves that are clearer than this overrule the map."""
 Mask = NDArray[np.bool_]
 
 
@@ -44,11 +46,18 @@ class PlaqueEvidence(NamedTuple):
 def plaque_points(along_mm: Floats, wall: PlaqueEvidence) -> Mask:
     believed = (wall.clarity > MIN_CLARITY) | (wall.mapped_mm > LIKELY_MAPPED_MM)
     traced = plaque_mask(along_mm, wall.thickness_mm, wall.seen, believed)
+    for run in runs(traced):
+        traced[run] = wall.clarity[run].mean() > MIN_CLARITY or wall.mapped_mm[run].max() > LIKELY_MAPPED_MM
     # The map alone decides where the curves are lost, as under calcium, or where they run through the plaque.
-    untraced = ~wall.seen | (wall.mapped_mm > wall.thickness_mm)
+    untraced = ~wall.seen | ((wall.mapped_mm > wall.thickness_mm) & (wall.clarity < SURE_CLARITY))
     return traced | _with_shoulders(
         along_mm, untraced & (wall.mapped_mm > SURE_MAPPED_MM), wall.mapped_mm > LIKELY_MAPPED_MM
     )
+
+
+def is_evenly_thickened(wall: PlaqueEvidence, is_plaque: Mask, inside: Mask) -> bool:
+    """Whether sure curves show that a mapped outline holds no plaque, but only a wall that is thick all along."""
+    return bool(wall.clarity[inside].mean() > SURE_CLARITY and not is_plaque[inside].any())
 
 
 def plaque_mask(along_mm: Floats, thickness_mm: Floats, seen: Mask, believed: Mask | bool = True) -> Mask:

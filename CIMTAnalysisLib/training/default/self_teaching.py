@@ -32,7 +32,9 @@ def self_taught(example: LabelledPicture, teacher: ModelSet) -> LabelledPicture:
 
 def _taught_wall(example: LabelledPicture, wall: Wall, course_px: Floats, teacher: ModelSet) -> WallLabel:
     strip, y_mm = cut_strip(example.picture, course_px, example.spacing_mm, wall), example.spacing_mm[1]
-    trace = settle(teacher.method.interface_maps([strip])[0]).between(*course_px[[0, -1], 0])
+    (maps,) = teacher.method.interface_maps([strip])
+    # A label must be surer than a measurement, so no allowance is made for the breadth of the teacher's maps.
+    trace = settle(replace(maps, broadness=1.0)).between(*course_px[[0, -1], 0])
     off_mm = np.abs(trace.ma_px - at_columns(course_px, trace.x_px))[:, 1] * y_mm
     sure = median_filter((trace.clarity > MIN_CLARITY) & (off_mm < LABEL_TOLERANCE_MM), 11, mode="nearest")
 
