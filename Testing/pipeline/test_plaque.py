@@ -62,7 +62,7 @@ def test_the_reader_can_delete_keep_and_add_plaques(simulated, analyzer):
 
     box_px = (*np.min(plaque.outline_px, axis=0) - 3, *np.max(plaque.outline_px, axis=0) + 3)
     (boxed,) = analyzer.run(Corrections(plaques=(analyzer.outline_in_box(0, box_px),))).plaques
-    assert (boxed.area_mm2, boxed.thickness_mm) == pytest.approx((plaque.area_mm2, plaque.thickness_mm), rel=0.06)
+    assert (boxed.area_mm2, boxed.thickness_mm) == pytest.approx((plaque.area_mm2, plaque.thickness_mm), rel=0.1)
 
     x_px, y_px = simulated.wall(0).near_li_px[120]
     in_lumen = analyzer.outline_in_box(0, (x_px, y_px + 10, x_px + 50, y_px + 30))

@@ -28,12 +28,14 @@ def test_the_carotid_loop_gives_three_agreeing_beats(data):
     assert (result.status, result.frame_source) == ("measured", "wall_motion")
     assert [frame.index for frame in result.frames] == pytest.approx([5, 38, 71], abs=2)
     assert result.imt_beat_sd_mm < 0.025
-    assert np.ptp([frame.lumen_diameter_mm for frame in result.frames if frame.lumen_diameter_mm]) < 0.15
+    # Haze hides the near intima on two of the frames. Any diameter that is given must match the followed beats'.
+    followed_mm = cimt.analyze(data / "loops" / "carotid", 0.05, every_frame=True).lumen_diameter_mm
+    given_mm = [frame.lumen_diameter_mm for frame in result.frames if frame.lumen_diameter_mm]
+    assert given_mm and np.abs(np.subtract(given_mm, followed_mm)).max() < 0.08
     assert result.diameter_status == "measured"
 
 
 def test_every_traced_carotid_is_found_on_its_traced_wall(data):
-    """A guard against regressions, not a score: the shipped networks were trained on these pictures."""
     for picture in read_cubs(data / "cyprus").pictures:
         if picture.artery == "carotid":
             wall = picture.reference

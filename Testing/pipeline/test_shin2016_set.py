@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from CIMTAnalysisLib.clip import Clip, read_clip
-from CIMTAnalysisLib.pipeline import Analyzer, Bulb, Corrections, Interface, Options, Pin, analyze
+from CIMTAnalysisLib.pipeline import Analyzer, Corrections, Interface, Landmark, Options, Pin, analyze
 from CIMTAnalysisLib.simulation import simulate_clip
 from CIMTAnalysisLib.simulation.ecg import formula_ecg
 from CIMTAnalysisLib.simulation.ecg_overlay import EcgStyle, Marker, Motion, draw_ecg
@@ -66,7 +66,7 @@ def test_other_protocols_columns_and_corrections_overrule_it(still, analyzer):
     assert analyze(still, models=SET, protocol="2:6").offset_mm == pytest.approx(2, abs=0.05)
     assert analyze(still, models=SET, columns=(350, 450)).frames[0].roi_px[::2] == (350, 450)
     x, y = analyzer.run().frames[0].bulb_px
-    assert analyzer.run(Corrections(bulb=Bulb(0, (x + 40, y)))).offset_mm == pytest.approx(5, abs=0.05)
+    assert analyzer.run(Corrections(bulb=Landmark(0, (x + 40, y)))).offset_mm == pytest.approx(5, abs=0.05)
     x, y = analyzer.run().frames[0].li_px[20]
     pinned = analyzer.run(Corrections(pins=(Pin(0, Interface.LI, (x, y - 4)),)))
     assert pinned.frames[0].li_px[20] == pytest.approx((x, y - 4))

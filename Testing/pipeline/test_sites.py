@@ -1,7 +1,6 @@
 """The near wall, the bulb and the internal carotid artery, on a simulated bifurcation with its head to the left."""
 
 import json
-import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -10,9 +9,7 @@ import pytest
 import CIMTAnalysisLib as cimt
 from CIMTAnalysisLib.pipeline import Corrections, Interface, Landmark, Options, Pin, Roi, Tracing
 from CIMTAnalysisLib.simulation import simulate_clip
-from CIMTAnalysisLib.stages.default import artery
-from CIMTAnalysisLib.stages.default.overview import Channel
-from CIMTAnalysisLib.stages.models import load_models, write_description
+from CIMTAnalysisLib.stages.roi.segments import bulb_length_mm
 
 SPACING = 0.06
 ANATOMY = {"bulb_side": -1, "bulb_share": 0.55, "bulb_length_mm": 8, "imt_mm": 0.6, "bulb_imt_mm": 1.0}
@@ -75,16 +72,6 @@ def test_a_segment_that_is_not_in_view_is_refused():
     assert "other_segment" in cimt.analyze(clip, segment="ICA", columns=(300, 460)).reason_codes
 
 
-@pytest.fixture
-def without_new_outputs(tmp_path, monkeypatch):
-    """A model set like those of release 0.1.0."""
-    folder = shutil.copytree(load_models().folder, tmp_path / "earlier")
-    write_description(folder, "earlier", "default")
-    maps = artery.overview_maps
-    monkeypatch.setattr(artery, "overview_maps", lambda *arguments: maps(*arguments)[: Channel.ICA])
-    return folder
-
-
 @pytest.mark.parametrize(
     ("site", "status", "code"),
     [
@@ -93,24 +80,28 @@ def without_new_outputs(tmp_path, monkeypatch):
         ({"segment": "ica"}, "refused", "no_divider"),
     ],
 )
-def test_a_model_set_says_which_sites_it_was_not_trained_for(simulated, without_new_outputs, site, status, code):
-    result = cimt.analyze(simulated.clip, models=without_new_outputs, **site)
+def test_a_model_set_says_which_sites_it_was_not_trained_for(simulated, site, status, code):
+    result = cimt.analyze(simulated.clip, models="default-0.1.0", **site)
     assert (result.status, result.reason_codes) == (status, (code,))
 
 
-def test_a_mapped_divider_places_the_bulb_and_the_ica(simulated, monkeypatch):
-    end_px, maps = simulated.wall(0).bulb_end_px[0], artery.overview_maps
+@pytest.mark.parametrize("wall", ["far", "near"])
+def test_the_bulb_and_the_ica_are_found_without_help(simulated, analyzer, wall):
+    truth, (bulb, ica) = simulated.wall(0), (analyzer.for_site(segment, wall).run() for segment in ("bulb", "ica"))
+    assert ends_px(bulb) == pytest.approx((truth.bulb_end_px[0], truth.bulb_px[0]), abs=1.5 / SPACING)
+    assert ends_px(ica)[1] == pytest.approx(ends_px(bulb)[0], abs=0.5)
+    assert not {"other_segment", "no_divider", "near_wall_edges"} & {*bulb.reason_codes, *ica.reason_codes}
 
-    def with_the_true_ica(overview, networks, both_ways):
-        found = maps(overview, networks, both_ways)
-        extended = np.zeros((len(Channel), *found.shape[1:]), np.float32)
-        extended[: Channel.ICA], extended[Channel.ICA] = found[: Channel.ICA], overview.x_px < end_px
-        return extended
 
-    monkeypatch.setattr(artery, "overview_maps", with_the_true_ica)
-    bulb, ica = (cimt.analyze(simulated.clip, segment=segment) for segment in ("bulb", "ica"))
-    assert bulb.status == "measured"
-    assert ends_px(bulb)[0] == pytest.approx(ends_px(ica)[1], abs=0.5) == pytest.approx(end_px, abs=6)
+def test_the_near_wall_is_measured_at_its_trailing_edges(simulated, analyzer):
+    result = analyzer.for_site("cca", "near").run()
+    assert (result.status, result.imt_mean_mm) == ("measured", pytest.approx(0.8, abs=0.06))
+    assert result.lumen_diameter_mm == pytest.approx(simulated.lumen_diameter_mm(0, ends_px(result)), abs=0.05)
+
+
+@pytest.mark.parametrize(("in_view", "to_divider_mm", "length_mm"), [(True, 14, 14), (False, 14, 10), (False, 7, 7)])
+def test_only_a_divider_in_view_makes_the_bulb_longer_than_ten_millimetres(in_view, to_divider_mm, length_mm):
+    assert bulb_length_mm(to_divider_mm, in_view) == length_mm
 
 
 def test_the_near_wall_takes_every_correction(simulated, analyzer):

@@ -65,6 +65,7 @@ def test_plaque_follows_the_mannheim_definition(ordinary_mm, bump_mm, expected):
         pytest.param(0.8, 1, 0.5, 0.6, True, id="unclear curves that the survey bears out"),
         pytest.param(0, 0, 0, 1.2, True, id="calcium hides the interfaces"),
         pytest.param(0, 1, 0.9, 1.2, True, id="the curves run under it"),
+        pytest.param(0, 1, 0.95, 1.2, False, id="sure curves overrule the map"),
         pytest.param(0.8, 0, 0, 0.6, False, id="a shadow"),
     ],
 )

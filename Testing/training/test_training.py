@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -11,20 +12,15 @@ from CIMTAnalysisLib.cli import main
 from CIMTAnalysisLib.stages.models import load_models
 from CIMTAnalysisLib.stages.networks import Stage
 from CIMTAnalysisLib.training.data_sets import real_sources
-from CIMTAnalysisLib.training.default.unet import ROI_WIDTHS, UNet, interface_network
+from CIMTAnalysisLib.training.default.unet import interface_network, roi_network
 from CIMTAnalysisLib.training.export import read_weights
 from CIMTAnalysisLib.training.recipe import read_recipe, real_folds
 
 
-@pytest.mark.parametrize("stage", [Stage.ROI, Stage.INTERFACES])
-def test_the_shipped_onnx_is_the_shipped_weights(stage):
+@pytest.mark.parametrize(("stage", "build"), [(Stage.ROI, roi_network), (Stage.INTERFACES, interface_network)])
+def test_the_shipped_onnx_is_the_shipped_weights(stage, build):
     models = load_models()
-    weights = read_weights(models.folder, stage)
-    if stage is Stage.ROI:
-        outputs, inputs, kernel, _ = weights["head.weight"].shape
-        network = UNet(ROI_WIDTHS, (2, 2), (2, 2), torch.nn.Conv2d(inputs, outputs, kernel, padding="same")).eval()
-    else:
-        network = interface_network(weights).eval()
+    weights, network = read_weights(models.folder, stage), build().eval()
     network.load_state_dict(weights)
     batch = np.random.default_rng(0).normal(size=(2, 1, 96, 64)).astype(np.float32)
     assert models.run(stage, batch) == pytest.approx(network(torch.from_numpy(batch)).detach().numpy(), abs=2e-3)
@@ -32,7 +28,13 @@ def test_the_shipped_onnx_is_the_shipped_weights(stage):
 
 def test_folds_hold_out_every_subject_once(data):
     held_out = [subject for fold in real_folds(data, 5) for subject in fold]
-    assert sorted(held_out) == load_models().parameters["trained_on"]
+    assert sorted(held_out) == load_models("shin2016").parameters["trained_on"]
+
+
+def test_the_shipped_weights_record_the_shipped_recipe():
+    parameters = load_models().parameters
+    assert parameters["recipe"] == read_recipe("default")
+    assert re.fullmatch("[0-9a-f]{40}", parameters["commit"])
 
 
 def test_the_toy_recipe_has_the_shape_of_the_shipped_one():

@@ -20,7 +20,7 @@ from CIMTAnalysisLib.stages.sites import Segment, Wall
 
 BOX_MARGIN_MM = 1.2
 MIN_WIDTH_MM = 1.0
-MIN_OPPOSITE_CLARITY = 0.15
+MIN_OPPOSITE_CLARITY = 0.4
 """Below this, the network has seen two places for an interface, and the curve may wander between them."""
 
 

@@ -32,8 +32,8 @@ MIN_ELONGATION = 1.6
 MIN_DIAMETER_MM = 2.5
 MIN_APART_MM = 6.0
 """A vessel that lies closer to the artery than this is a branch or the vein, and not another scan's artery."""
-MIN_SECOND_LENGTH, MIN_SECOND_PROBABILITY = 0.7, 0.9
-"""A second artery is nearly as long as the first, or the network is sure of it. Muscle can pass for a short one."""
+MIN_SECOND_LENGTH, MIN_SECOND_PROBABILITY = 0.55, 0.9
+"""A second artery is over half as long as the first, or the network is sure of it. Muscle can pass for a short one."""
 WALL_SEARCH_MM = 1.5
 WALL_SMOOTHING_MM = 0.9
 MIN_BULB_MM = 2.4

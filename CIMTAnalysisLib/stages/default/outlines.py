@@ -49,7 +49,7 @@ def mean_plaque_maps(
             for wanted, axis in ((overview.x_px, zoomed.x_px), (overview.y_px, zoomed.y_px))
         )
         found = overview_maps(zoomed, networks, both_ways)[PLAQUE_CHANNELS]
-        versions.append([cv2.remap(one, *np.meshgrid(columns, rows), cv2.INTER_LINEAR) for one in found])
+        versions.append(np.array([cv2.remap(one, *np.meshgrid(columns, rows), cv2.INTER_LINEAR) for one in found]))
     return np.mean(versions, axis=0)
 
 

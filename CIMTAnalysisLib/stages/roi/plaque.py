@@ -49,7 +49,7 @@ def plaque_points(along_mm: Floats, wall: PlaqueEvidence) -> Mask:
     for run in runs(traced):
         traced[run] = wall.clarity[run].mean() > MIN_CLARITY or wall.mapped_mm[run].max() > LIKELY_MAPPED_MM
     # The map alone decides where the curves are lost, as under calcium, or where they run through the plaque.
-    untraced = ~wall.seen | ((wall.mapped_mm > wall.thickness_mm) & (wall.clarity < SURE_CLARITY))
+    untraced = ~wall.seen | ((wall.mapped_mm > wall.thickness_mm) & (wall.clarity <= SURE_CLARITY))
     return traced | _with_shoulders(
         along_mm, untraced & (wall.mapped_mm > SURE_MAPPED_MM), wall.mapped_mm > LIKELY_MAPPED_MM
     )
