@@ -1,6 +1,7 @@
 """The `cimt` command. Each subcommand is a module here with `add_arguments(parser)` and `run(args)`."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -9,6 +10,7 @@ from importlib import import_module
 
 from CIMTAnalysisLib import __version__
 from CIMTAnalysisLib.errors import CimtError
+from CIMTAnalysisLib.garbage import without_collecting
 
 COMMANDS = {
     "demo": "measure a simulated clip and compare the result with its truth",
@@ -30,7 +32,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         # A file's name may hold letters that the console's encoding lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        args = _parser(arguments[0] if arguments else None).parse_args(arguments)
+        with without_collecting():
+            parser = _parser(arguments[0] if arguments else None)
+            if argv is None:
+                gc.freeze()  # The process is our own, and keeps the imported libraries until it ends.
+        args = parser.parse_args(arguments)
         return import_module(f"{__name__}.{args.command}").run(args)
     except SystemExit as stop:
         return int(stop.code or 0)

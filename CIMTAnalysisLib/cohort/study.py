@@ -1,9 +1,7 @@
 """An open cohort: the manifest, the measurements and the decisions brought together, and the tables that follow."""
 
-import gc
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -30,6 +28,7 @@ from CIMTAnalysisLib.cohort.storage.store import MeasurementStore, plan_name
 from CIMTAnalysisLib.cohort.tables.questions import Question, questions_about
 from CIMTAnalysisLib.cohort.tables.writer import TableWriter
 from CIMTAnalysisLib.errors import CimtError
+from CIMTAnalysisLib.garbage import without_collecting
 from CIMTAnalysisLib.pipeline import Result
 from CIMTAnalysisLib.report import write_csv
 from CIMTAnalysisLib.report.html import StudyFacts
@@ -39,18 +38,6 @@ from CIMTAnalysisLib.report.readers import MeasuredClip, ReaderComparison, compa
 def replay_name(decision: Decision, measurement: Measurement) -> str:
     """What the store calls a correction that was measured again with this measurement's options."""
     return code_of(f"{decision.id}/{measurement.key}")
-
-
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """Python's search for garbage would take half the time of building a large study's many small objects."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 class Cohort:
@@ -117,7 +104,7 @@ class Cohort:
         """What to tell the user if the study's model set is nowhere to be found. Otherwise empty."""
         return "" if find_models(self.settings) else str(missing_models(self.settings))
 
-    @_without_collecting()
+    @without_collecting()
     def refresh(self) -> None:
         """Take in what has changed on disk, such as another reader's decisions or a run's new measurements."""
         self._read_manifest()
@@ -279,7 +266,7 @@ class Cohort:
         if problems:
             raise problems[0]
 
-    @_without_collecting()
+    @without_collecting()
     def prepare(self) -> list[Callable[[], None]]:
         """Build the tables in memory, so that the next `publish` is quick. Returns the functions that write them."""
         return self._tables.prepare(

@@ -4,6 +4,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from skimage.morphology import h_maxima
 
 from CIMTAnalysisLib.clip import Clip, read_clip
 from CIMTAnalysisLib.evaluation.beats import Beats
@@ -14,7 +15,7 @@ from CIMTAnalysisLib.simulation.ecg_overlay import EcgStyle, Marker, Motion, dra
 from CIMTAnalysisLib.stages.frames.ecg.r_peaks import ecg_signal, strips
 from CIMTAnalysisLib.stages.frames.ecg.scroll import read_scroll
 from CIMTAnalysisLib.stages.frames.ecg.search import Mover
-from CIMTAnalysisLib.stages.frames.peaks import peak_frames
+from CIMTAnalysisLib.stages.frames.peaks import peak_frames, prominent_peaks
 from CIMTAnalysisLib.stages.models import load_models
 
 R_FRAMES = (7, 31, 56)
@@ -169,3 +170,10 @@ def test_real_loops_without_a_live_ecg_give_nothing(data, name):
 )
 def test_peaks_are_maxima_above_the_threshold_with_a_dip_between(signal, peaks):
     assert peak_frames(np.array(signal)) == peaks
+
+
+def test_prominent_peaks_are_those_that_scikit_image_finds():
+    random = np.random.default_rng(0)
+    for _ in range(200):
+        signal, prominence = 100 + random.normal(size=random.integers(3, 40)).cumsum(), random.uniform(0.1, 4)
+        assert prominent_peaks(signal, prominence).tolist() == np.flatnonzero(h_maxima(signal, prominence)).tolist()

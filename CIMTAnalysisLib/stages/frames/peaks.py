@@ -10,12 +10,20 @@ THRESHOLD = 0.5
 def prominent_peaks(signal: NDArray[np.floating], prominence: float) -> NDArray[np.intp]:
     """The maxima from which the signal falls by `prominence` before it rises any higher.
 
-    The first and last frames can be maxima. `scipy.signal` is avoided because it is slow to import.
+    The first and last frames can be maxima. SciPy and scikit-image have such a search, but they are slow to import.
     """
-    from skimage.morphology import h_maxima  # A still never gets here, and saves the time of this import.
-
-    # `h_maxima` loses peaks to rounding when their value is much nearer to zero than their prominence.
-    return np.flatnonzero(h_maxima(signal - signal.min() + prominence, prominence))
+    peaks, top, low, rising = [], 0, np.inf, True
+    values = signal.tolist()
+    for index, value in enumerate(values):
+        low = min(low, value)
+        if value > values[top] if rising else value - low >= prominence:
+            top, rising = index, True
+        elif rising and values[top] - value >= prominence:
+            peaks.append(top)
+            low, rising = value, False
+    if rising and values[top] - low >= prominence:
+        peaks.append(top)
+    return np.array(peaks, np.intp)
 
 
 def tilted(signal: NDArray[np.floating]) -> NDArray[np.float64]:
