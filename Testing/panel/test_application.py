@@ -63,13 +63,14 @@ def test_the_logo_and_the_data_probe_come_back_when_the_module_is_left(module):
 
 
 def drag_old_scene(scene, view):
-    """Returns how far the loop's MA curve has moved, in millimetres."""
+    """Returns how far the dragged point of the loop's MA curve has moved, in millimetres."""
     workspace().close()
     assert scene.ReadFromMRB(str(OLD_SCENE), True)
     view.resize()
     before = nodes.world_points(nodes.markups_on_show()["loop MA"])
     view.drag(before[2], before[2] - (0, 0.4, 0))
-    return abs(nodes.world_points(nodes.markups_on_show()["loop MA"]) - before).max()
+    after = nodes.world_points(nodes.markups_on_show()["loop MA"])
+    return abs(after[abs(after[:, 0] - before[2, 0]).argmin()] - before[2])[1]
 
 
 def test_a_drag_in_a_reopened_scene_counts_before_the_module_is_opened(started, entry, scene, view):
