@@ -49,8 +49,7 @@ class Networks:
         twice as long. Otherwise the network is shown whichever of the two is brighter on the right.
         """
         if both_ways:
-            maps = self.run(stage, np.concatenate([batch, batch[..., ::-1]]))
-            return (maps[: len(batch)] + maps[len(batch) :, ..., ::-1]) / np.float32(2)
+            return (self.run(stage, batch) + self.run(stage, batch[..., ::-1])[..., ::-1]) / np.float32(2)
         is_left_brighter = batch.sum(axis=(1, 2)) @ np.linspace(-1, 1, batch.shape[3]) < 0
 
         def turned(pictures: NDArray) -> NDArray:
