@@ -73,6 +73,12 @@ def test_the_bulb_ends_at_the_divider_that_the_reader_places_and_drags(ui, view,
     assert "clip Divider" not in nodes.markups_on_show()
 
 
+def test_a_landmark_at_the_end_of_the_roi_does_not_hide_under_the_curve(ui, analyzed):
+    ui.segmentCombo.currentIndex = 1
+
+    assert np.linalg.norm(points("MA") - points("Bulb")[0], axis=1).min() > 0.3
+
+
 def test_plaques_are_added_by_a_box_dragged_and_deleted(ui, view, analyzed, dialogs):
     def areas_mm2():
         return [plaque.area_mm2 for plaque in analyzed.result.plaques]

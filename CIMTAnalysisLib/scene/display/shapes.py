@@ -69,7 +69,7 @@ def shapes_of(state: AnalysisState, frame_count: int) -> Shapes:
         shapes[MarkupRole.ROI][placement.index] = _corners(placement.roi_px)
         for role, point_px in ((MarkupRole.BULB, placement.bulb_px), (MarkupRole.DIVIDER, placement.divider_px)):
             if point_px is not None:
-                shapes[role][placement.index] = (Handle(point_px),)
+                shapes[role][placement.index] = (Handle(_off_the_curve(point_px, placement.index, result)),)
     if result is not None and result.spacing_mm is not None:
         for frame, (name, curve) in product(result.frames, CURVES.items()):
             pins = [p.point_px for p in made.pins if p.frame == frame.index and (p.interface, p.opposite) == curve]
@@ -123,6 +123,17 @@ def handles(
     }
     chosen = sorted(free | pinned | {0, len(x_px) - 1})
     return tuple(Handle(curve_px[at], at in pinned, seen is None or seen[at]) for at in chosen)
+
+
+def _off_the_curve(point_px: Point, index: int, result: Result | None) -> Point:
+    """A landmark under the MA curve's handles could not be picked, so it is drawn just outside the wall."""
+    if result is None or result.spacing_mm is None:
+        return point_px
+    curve_px = [point for frame in result.frames if frame.index == index for point in frame.ma_px]
+    apart_mm = np.hypot(*((np.reshape(curve_px, (-1, 2)) - point_px) * result.spacing_mm).T)
+    if apart_mm.min(initial=np.inf) > HANDLE_GAP_MM / 2:
+        return point_px
+    return point_px[0], point_px[1] + result.wall.direction * HANDLE_GAP_MM / result.spacing_mm[1]
 
 
 def _corners(box_px: Box) -> Shape:
