@@ -134,6 +134,9 @@ def test_a_print_holds_every_picture_of_the_selection_and_the_keys(page, trial):
     add_pictures(trial)
     used_count = sum(not item.exclusion for item in trial.items.values())
     page.goto(f"{trial.report_path.as_uri()}#show=used")
+    page.evaluate("() => { window.print = () => { document.body.dataset.printed = 'yes'; }; }")
+    page.click("#print")
+    page.wait_for_selector("body[data-printed]")
     assert page.pdf().count(b"/Subtype /Image") == used_count > 48
     assert len(files(page)) == 24
     page.emulate_media(media="print")
