@@ -27,7 +27,7 @@ def missing_packages() -> list[str]:
     from packaging.specifiers import SpecifierSet
 
     wanted: defaultdict[str, SpecifierSet] = defaultdict(SpecifierSet)
-    missing = {}
+    missing = set()
     for requirement in map(Requirement, dependencies()):
         if requirement.name in PROTECTED or (requirement.marker and not requirement.marker.evaluate()):
             continue
@@ -38,8 +38,8 @@ def missing_packages() -> list[str]:
         # A line with nothing but an upper limit prefers a faster version, which is no reason to replace another.
         is_preference = all(limit.operator == "<" for limit in requirement.specifier)
         if version is None or not (is_preference or requirement.specifier.contains(version, prereleases=True)):
-            missing[name] = True
-    return [f"{name}{wanted[name]}" for name in missing]
+            missing.add(name)
+    return [f"{name}{limits}" for name, limits in wanted.items() if name in missing]
 
 
 def ensure_packages() -> None:

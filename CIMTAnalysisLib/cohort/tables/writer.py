@@ -70,17 +70,8 @@ class TableWriter:
         comparison: ReaderComparison | None,
     ) -> list[Callable[[], None]]:
         """Build what has changed, and return a function for each file that writes it."""
-        if (state := (list(items), percentiles, comparison)) != self._prepared[0]:
-            self._prepared = state, self._build(items, by_subject, percentiles, comparison)
-        return self._prepared[1]
-
-    def _build(
-        self,
-        items: Collection[Item],
-        by_subject: Iterable[Sequence[Item]],
-        percentiles: bool,
-        comparison: ReaderComparison | None,
-    ) -> list[Callable[[], None]]:
+        if (state := (list(items), percentiles, comparison)) == self._prepared[0]:
+            return self._prepared[1]
         self.own_columns = own_names(
             (heading for item in list(items)[:1] for heading, _ in item.entry.extra), _TAKEN_NAMES
         )
@@ -105,7 +96,7 @@ class TableWriter:
             [item.entry.file for item in items if item.result is None],
             comparison,
         )
-        return [
+        writers: list[Callable[[], None]] = [
             *(
                 partial(
                     write_csv_text, folder / name, "".join(part.get(name, "") for part in parts), self._columns(name)
@@ -116,6 +107,8 @@ class TableWriter:
             self._write_comparison,
             partial(write_atomically, folder / REPORT, report_html(rows, self.facts).encode()),
         ]
+        self._prepared = state, writers
+        return writers
 
     def _write_comparison(self) -> None:
         if self._comparison:

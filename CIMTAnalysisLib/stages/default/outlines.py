@@ -20,7 +20,7 @@ ENLARGEMENT = 4
 ZOOMS = (0.8, 1.25)
 """The network also sees the picture at these sizes. On unseen pictures, the mean of its maps outlines plaque better."""
 MIN_HINT_MM = 0.1
-"""That is done only if the map of thick wall reaches this height somewhere, so a clean artery costs no time."""
+"""That is done only if the map of thick wall reaches this height somewhere, which spares most clean arteries."""
 SURE_CORE_MM, MIN_CORE_MM = 0.4, 0.25
 """An artery has plaque if the map of thick wall reaches the first height where the outline is sure. Each of its
 outlines must then reach the second. The heights are weighted by probability, so they fall short of the thickness."""
