@@ -128,7 +128,7 @@ def test_an_intima_of_a_few_grey_levels_is_not_measured():
     picture, wall = simulated.clip.frames[0], simulated.wall(0)
     for (x, top), (_, bottom) in zip(wall.near_li_px, wall.ma_px, strict=True):
         picture[round(top) : round(bottom) - 1, round(x)] //= 25
-    assert cimt.analyze(simulated.clip).reason_codes in (("unclear_wall",), ("wall_not_seen",))
+    assert cimt.analyze(simulated.clip).reason_codes == ("wall_not_seen",)
 
 
 def test_a_wall_driven_into_white_goes_to_review():
