@@ -25,7 +25,6 @@ from support.ruler_screens import (
 )
 
 from CIMTAnalysisLib.clip import read_clip
-from CIMTAnalysisLib.pipeline import analyze
 from CIMTAnalysisLib.stages.ruler import find_rulers
 
 TICKS_MM = {
@@ -102,17 +101,6 @@ def score(name: str, screens: Iterable[RulerScreen]) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
-def compare_cyprus_imt(data: Path) -> None:
-    differences_um = []
-    for path in sorted(data.glob("cyprus/images/*")):
-        by_file, by_ruler = analyze(path, spacing_mm=cyprus_spacing_mm(path)), analyze(path, tick_mm=5)
-        differences_um.append(1000 * abs(by_file.imt_mean_mm - by_ruler.imt_mean_mm))
-    print(
-        f"\nCyprus, IMT by the ruler against the calibration file, {len(differences_um)} pictures: "
-        f"{np.mean(differences_um):.1f} µm apart on average, {max(differences_um):.1f} µm at most"
-    )
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=30, help="simulated screens of each style")
@@ -129,7 +117,6 @@ def main() -> None:
         group = "Left out" if name in LEFT_OUT_STYLES else "Development"
         score(f"{group}: {name}", simulated(data, style, arguments.count, [arguments.seed, 1, number]))
     score("Simulated, without a ruler", simulated(data, None, 8 * arguments.count, [arguments.seed, 0]))
-    compare_cyprus_imt(data)
 
 
 if __name__ == "__main__":
